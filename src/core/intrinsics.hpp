@@ -88,6 +88,22 @@ KDSLASH_INLINE void* team_scratch(const Team& team, std::size_t bytes) {
   return memory + (-reinterpret_cast<std::uintptr_t>(memory) & (alignment - 1));
 }
 
+// Starts to copy 16 aligned bytes to team scratch. The team may read them after await_copies() and a barrier.
+KDSLASH_INLINE void start_copy(void* scratch, const void* from) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(scratch));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
+#else
+  memcpy(scratch, from, 16);
+#endif
+}
+
+KDSLASH_INLINE void await_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 // Roots and reciprocals good to a few units in the last place, for normal numbers. The library's own branch on special
 // cases, and no load is moved across a branch.
 KDSLASH_INLINE float reciprocal_root(float x) {

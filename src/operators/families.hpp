@@ -104,8 +104,7 @@ int PassKernels<family, precision>::max_groups(const PassContext& context) {
   constexpr int max_scratch = on_gpu ? 40000 : 1 << 20;
   int groups = 256 / context.slices;
   Traits::with_interior(context, [&]<class Source>() {
-    const int bytes = Traits::template Kernel<Source>::scratch_bytes(1, context.slices);
-    if (bytes > 0) groups = std::min(groups, max_scratch / bytes);
+    while (Traits::template Kernel<Source>::scratch_bytes(groups, context.slices) > max_scratch) --groups;
   });
   return groups;
 }

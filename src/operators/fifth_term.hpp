@@ -12,14 +12,12 @@ struct FifthTable {
   using Step = FifthStep<T>;
 
   const Step* steps = nullptr;
-  const T* closings = nullptr;
   T number;
   int rising = 0;
 
   explicit FifthTable(const SiteTerm& term) : number(static_cast<T>(term.identity)) {
     if (!term.fifth) return;
-    steps = reinterpret_cast<const Step*>(term.fifth->steps.data());
-    closings = reinterpret_cast<const T*>(term.fifth->closings.data());
+    steps = reinterpret_cast<const Step*>(term.fifth->table.data());
     rising = term.fifth->rising;
   }
 
@@ -60,7 +58,6 @@ template <Precision precision>
 class BandTerm {
  public:
   static constexpr bool staged = false;
-  static constexpr int spare_items = 0;
 
   BandTerm(const PassContext& context, const Pass& pass)
       : in_(pass.in, context.slices, context.layout.lanes), first_(pass.first) {}
@@ -84,7 +81,6 @@ class FifthTerm {
 
  public:
   static constexpr bool staged = true;
-  static constexpr int spare_items = 1;  // the last state of a site's lap
 
   FifthTerm(const PassContext& context, const Pass& pass)
       : x_(pass.x, context.slices, context.layout.lanes),
@@ -92,12 +88,29 @@ class FifthTerm {
         second_(pass.second),
         sites_(context.slices) {}
 
+  // The last state of each site's lap, then S1's table.
+  template <class Real>
+  static int spare_bytes(int groups, int ls) {
+    return groups * sizeof(Staged<Real>) + table_packs(ls) * sizeof(Pack);
+  }
+
+  // A lap waits for each of its steps, and the hops would push a table in memory out of a GPU's inner cache.
+  template <class Real>
+  KDSLASH_INLINE void prepare(const Team& team, Staged<Real>* stage, int items) const {
+    if (first_.steps == nullptr) return;
+    auto* const to = reinterpret_cast<Pack*>(table(stage, items));
+    const auto* const from = reinterpret_cast<const Pack*>(first_.steps);
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, table_packs(ls())),
+                         [&](int i) { start_copy(to + i, from + i); });
+  }
+
   template <int lanes>
   using Early = typename Fermions<precision, 12>::template Fetched<lanes>;
 
   template <int lanes>
-  KDSLASH_INLINE void fetch(Early<lanes>& x, const Place& place) const {
-    if (!x_.empty()) x = x_.template fetch<lanes, Reuse::Never>(x_.index(place));
+  KDSLASH_INLINE Early<lanes> fetch(const Place& place) const {
+    if (x_.empty()) return {};
+    return x_.template fetch<lanes, Reuse::Never>(x_.index(place));
   }
 
   // Each of a site's numbers is one recurrence, and a thread takes a pack of them through one lap.
@@ -112,7 +125,7 @@ class FifthTerm {
       const auto chunk = [&](int item) { return reinterpret_cast<Chunk<Real>*>(stage + item) + number % chains; };
       const Chain<Real> chain = {reinterpret_cast<char*>(chunk(site * ls() + (rising ? 0 : ls() - 1))),
                                  (rising ? 1 : -1) * static_cast<int>(sizeof(Staged<Real>)),
-                                 first_.steps + chirality * ls()};
+                                 reinterpret_cast<const Step*>(table(stage, items)) + chirality * ls()};
       Chunk<Real> state = {};
       chain.lap(state, 0, ls());
       *chunk(items + site) = state;
@@ -123,15 +136,18 @@ class FifthTerm {
   template <class Real>
   KDSLASH_STAGE Spinor<Real> finish(const Staged<Real>* stage, int item, int items,
                                     const Early<lanes_of<Real>>& early) const {
-    const Place place = stage[item].place;
-    auto halves = stage[item].halves;
+    // Whole items are aligned, so they load in packs.
+    Staged<Real> own = stage[item];
+    const Place place = own.place;
+    auto& halves = own.halves;
+    const T* const closings = reinterpret_cast<const T*>(table(stage, items)) + 2 * ls() * sizeof(Step) / sizeof(T);
     KDSLASH_UNROLL
     for (int chirality = 0; chirality < 2; ++chirality) {
       if (first_.steps == nullptr) {
         halves[chirality] = times(broadcast<Real>(first_.number / 2), halves[chirality]);
       } else {
-        const auto last = stage[items + sites_.quotient(item)].halves;
-        add(halves[chirality], broadcast<Real>(first_.closings[chirality * ls() + place.slice]), last[chirality]);
+        const Staged<Real> last = stage[items + sites_.quotient(item)];
+        add(halves[chirality], broadcast<Real>(closings[chirality * ls() + place.slice]), last.halves[chirality]);
       }
     }
     if (x_.empty()) return join_chiral(halves[0], halves[1]);
@@ -165,7 +181,7 @@ class FifthTerm {
         KDSLASH_UNROLL
         for (int k = 0; k < run; ++k) {
           inputs[k] = slot(i + k);
-          step[k] = FifthTable<precision>::load(steps + i + k);
+          step[k] = steps[i + k];
         }
         KDSLASH_UNROLL
         for (int k = 0; k < run; ++k) {
@@ -186,6 +202,15 @@ class FifthTerm {
   };
 
   KDSLASH_INLINE int ls() const { return sites_.value(); }
+
+  KDSLASH_INLINE static int table_packs(int ls) {
+    return (2 * ls * (sizeof(Step) + sizeof(T)) + sizeof(Pack) - 1) / sizeof(Pack);
+  }
+
+  template <class Item>
+  KDSLASH_INLINE Item* table(Item* stage, int items) const {
+    return stage + items + sites_.quotient(items);
+  }
 
   Fermions<precision, 12> x_;
   FifthTable<precision> first_;

@@ -25,15 +25,15 @@ enum class Inversion : std::uint8_t { None, Solve, SolveSquared, Stored };
 // One step of a cyclic recurrence along the fifth direction, from state z and input y:
 // out = direct y + emit z, then z = carry z + absorb y.
 template <class T>
-struct alignas(4 * sizeof(T)) FifthStep {
+struct alignas(Pack) FifthStep {
   T carry, absorb, direct, emit;
 };
 
 // Any product of B, M5 or its inverse, and numbers that depend on s, as one recurrence for each chirality.
 struct FifthSystem {
-  Storage steps;  // FifthStep of the kernels' real type, as [chirality, step], with half the true outputs
-  // A lap that starts from z = 0 leaves the cycle open. This much of its last state closes it at each [chirality, s].
-  Storage closings;
+  // In the kernels' real type, with half the true outputs: a FifthStep for each [chirality, step], then a closing for
+  // each [chirality, s]. A lap that starts from z = 0 leaves the cycle open, and that much of its last state closes it.
+  Storage table;
   int rising = 0;        // the chirality whose steps run towards larger s
   bool carries = false;  // whether any carry is not zero
 };

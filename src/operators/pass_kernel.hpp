@@ -32,7 +32,9 @@ struct PassKernel {
 
   // A team's scratch holds its staged items, then its shared links.
   static int stage_bytes(int groups, int slices) {
-    return Term::staged ? groups * (slices + Term::spare_items) * sizeof(Item) : 0;
+    if constexpr (Term::staged)
+      return groups * slices * sizeof(Item) + Term::template spare_bytes<Real>(groups, slices);
+    return 0;
   }
   static int scratch_bytes(int groups, int slices) {
     return stage_bytes(groups, slices) + (Source::shares ? groups * sizeof(SharedLinks<Real>) : 0);
@@ -54,6 +56,8 @@ struct PassKernel {
     if constexpr (Term::staged || Source::shares)
       scratch = static_cast<char*>(team_scratch<alignof(Item)>(team, scratch_size));
     [[maybe_unused]] auto* const links = reinterpret_cast<SharedLinks<Real>*>(scratch + links_offset);
+    [[maybe_unused]] auto* const stage = reinterpret_cast<Item*>(scratch);
+    if constexpr (Term::staged) term.prepare(team, stage, items);
     if constexpr (Source::shares) source.share(team, links, first, items);
     const auto locate = [&](int item) {
       Site site = source.site(first + item);
@@ -62,22 +66,22 @@ struct PassKernel {
     };
 
     if constexpr (Term::staged) {
-      auto* const stage = reinterpret_cast<Item*>(scratch);
       for_each_item(team, items, [&](int item) {
         const Site site = locate(item);
         const Spinor<Real> hop = source(site);
         stage[item] = {{{chiral_half(hop, 0), chiral_half(hop, 1)}}, site.place, site.active ? 1 : 0};
       });
-      // Zeroing this would hold a GPU's registers all through the hop.
-      typename Term::template Early<lanes> early;
-      const auto fetch = [&](int item) { term.template fetch<lanes>(early, stage[item].place); };
-      if constexpr (on_gpu) for_each_item(team, items, fetch);
+      // Every path sets this: left undefined on one, it would hold a GPU's registers all through the hop.
+      using Early = typename Term::template Early<lanes>;
+      const auto fetch = [&](int item) { return term.template fetch<lanes>(stage[item].place); };
+      const Early early = on_gpu && team.team_rank() < items ? fetch(team.team_rank()) : Early{};
+      await_copies();
       team.team_barrier();
       term.mix(team, stage, items);
       for_each_item(team, items, [&](int item) {
         if (stage[item].active == 0) return;
-        if constexpr (!on_gpu) fetch(item);
-        out.template store<lanes>(out.index(stage[item].place), term.finish(stage, item, items, early));
+        out.template store<lanes>(out.index(stage[item].place),
+                                  term.finish(stage, item, items, on_gpu ? early : fetch(item)));
       });
     } else {
       for_each_item(team, items, [&](int item) {

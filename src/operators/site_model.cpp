@@ -55,8 +55,9 @@ FifthSystem make_system(const std::vector<FifthStep<double>>& steps, double clos
       carried *= carry;
     }
   }
-  return {upload("kdslash::fifth::steps", numbers, precision), upload("kdslash::fifth::closings", closings, precision),
-          rising, std::ranges::any_of(steps, [](const auto& step) { return step.carry != 0; })};
+  numbers.insert(numbers.end(), closings.begin(), closings.end());
+  return {upload("kdslash::fifth::table", numbers, precision), rising,
+          std::ranges::any_of(steps, [](const auto& step) { return step.carry != 0; })};
 }
 
 }  // namespace

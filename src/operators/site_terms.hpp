@@ -1,8 +1,9 @@
 // The site terms of the 4D operators, in registers. Each turns a site's hop into S1(hop) + S2(x).
 //
 // A term that is not `staged` has finish(place, hop). A staged one needs other slices of its site, so the hops of a
-// team go through scratch, as chiral halves, with `spare_items` for each site behind them. It has mix(team, ...) and
-// then finish(stage, ...), to which fetch() hands what a GPU should start to load before the team waits.
+// team go through scratch, as chiral halves, with spare_bytes() behind them. It has prepare(team, ...) before the
+// hops, mix(team, ...) after them, and then finish(stage, ...), to which fetch() hands what a GPU should start to load
+// before the team waits.
 #pragma once
 
 #include "fields/fermion_data.hpp"
@@ -34,7 +35,6 @@ template <Precision precision, int count>
 class TwistTerm {
  public:
   static constexpr bool staged = false;
-  static constexpr int spare_items = 0;
 
   TwistTerm(const PassContext& context, const Pass& pass)
       : x_(pass.x, context.slices, context.layout.lanes), first_(pass.first, 1), second_(pass.second, 1) {}
@@ -70,7 +70,6 @@ class CloverTerm {
 
  public:
   static constexpr bool staged = doublet;
-  static constexpr int spare_items = 0;
 
   // Splitting a spinor into chiral halves and joining them doubles it.
   CloverTerm(const PassContext& context, const Pass& pass)
@@ -91,12 +90,22 @@ class CloverTerm {
     return add_second(place, first_term(place, 0, plus, plus), first_term(place, 1, minus, minus));
   }
 
+  template <class Real>
+  static int spare_bytes(int /*groups*/, int /*slices*/) {
+    return 0;
+  }
+
+  template <class Real>
+  KDSLASH_INLINE void prepare(const Team& /*team*/, Staged<Real>* /*stage*/, int /*items*/) const {}
+
   // The clover blocks leave no registers to load anything early.
   template <int lanes>
   struct Early {};
 
   template <int lanes>
-  KDSLASH_INLINE void fetch(Early<lanes>& /*early*/, const Place& /*place*/) const {}
+  KDSLASH_INLINE Early<lanes> fetch(const Place& /*place*/) const {
+    return {};
+  }
 
   template <class Real>
   KDSLASH_INLINE void mix(const Team& /*team*/, Staged<Real>* /*stage*/, int /*items*/) const {}
