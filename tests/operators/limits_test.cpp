@@ -89,9 +89,11 @@ TEST_F(SiteTerm, AnIndefiniteButRegularCloverBlockIsInverted) {
     return ColourMatrix{{phase, 0, 0, 0, phase, 0, 0, 0, std::conj(phase * phase)}};
   });
   const double csw = 1 / (0.125 * std::sin(flux));
-  for (const Action& action :
-       {Action(Clover{.csw = csw}), Action(TwistedClover{.csw = csw, .mu = 0}), Action(TwistedClover{.csw = csw}),
-        Action(NdegTwistedClover{.csw = csw, .mu = 0.1, .epsilon = 4})}) {
+  // GCC 13 crashes on a braced list of these in the loop's head.
+  const std::array<Action, 4> actions = {Clover{.csw = csw}, TwistedClover{.csw = csw, .mu = 0},
+                                         TwistedClover{.csw = csw},
+                                         NdegTwistedClover{.csw = csw, .mu = 0.1, .epsilon = 4}};
+  for (const Action& action : actions) {
     const Agreement agreement(magnetic, action, {{Form::Schur, Dagger::No}, {Form::SchurSym, Dagger::Yes}});
     for (const Precision precision : precisions)
       agreement.expect(make_operator(magnetic, action, {.precision = precision}));
