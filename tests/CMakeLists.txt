@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-set(KDSLASH_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Folder with the golden/ and gauge/ test data")
+set(KDSLASH_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Folder with the golden/, gauge/ and baseline/ test data")
 
 # Open MPI refuses root and more ranks than cores unless told otherwise. Its idle ranks spin, as do OpenMP's idle threads.
 set(KDSLASH_TEST_ENVIRONMENT
