@@ -65,3 +65,12 @@ def test_the_example_builds_and_recovers_its_field(prefix, tmp_path):
     assert values["plaquette"] == pytest.approx(7 / 9, abs=1e-5)
     assert values["residual"] <= 1e-10
     assert 0 < values["error"] < 1e-8
+
+
+def test_another_kokkos_on_the_prefix_path_is_not_taken(prefix, tmp_path):
+    other = tmp_path / "other"
+    for name in ("Kokkos", "KokkosKernels"):
+        (other / "lib/cmake" / name).mkdir(parents=True)
+        (other / "lib/cmake" / name / f"{name}Config.cmake").write_text(f'message(FATAL_ERROR "the other {name}")')
+    run(CMAKE, "-S", prefix / "share/kdslash/examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={other};{prefix}")
+    assert str(other / "lib") not in (tmp_path / "CMakeCache.txt").read_text()
