@@ -23,7 +23,7 @@ check() {
 check xargs -0 clang-format-19 --dry-run --Werror < <(git ls-files -z '*.cpp' '*.hpp')
 check xargs -0 shellcheck --external-sources < <(git ls-files -z '*.sh' .ci/run)
 check "$venv/bin/ruff" check
-check "$venv/bin/ruff" format --check scripts tests python examples
+check "$venv/bin/ruff" format --check scripts tests python examples benchmarks
 check "$venv/bin/mypy"
 # Headers are checked through their users. Kernel templates have only generated users, of which the 16-bit ones
 # reach the most code.

@@ -126,6 +126,13 @@ KDSLASH_INLINE void store_aligned(void* to, const void* from) {
 #endif
 }
 
+// Calls body(i) for each i below `count`, shared out over a team. Kokkos's own loop starts with a division.
+template <class Body>
+KDSLASH_INLINE void share_out(const Team& team, int count, const Body& body) {
+  KDSLASH_ROLLED
+  for (int i = team.team_rank(); i < count; i += team.team_size()) body(i);
+}
+
 // `bytes` of team scratch at a multiple of `alignment`, for which the launch must ask that much more.
 template <int alignment>
 KDSLASH_INLINE void* team_scratch(const Team& team, std::size_t bytes) {
@@ -203,6 +210,29 @@ KDSLASH_INLINE Word splice(const Word& word, std::uint32_t high) {
   return __byte_perm(word, high, half == 0 ? 0x7610 : 0x7632);
 #else
   return (half == 0 ? word & 0xffffU : word >> 16U) | high;
+#endif
+}
+
+// The lower 16 bits of `high` above those of `low`.
+template <class Word>
+KDSLASH_INLINE Word join_halves(const Word& low, const Word& high) {
+#ifdef __CUDA_ARCH__
+  return __byte_perm(low, high, 0x5410);
+#else
+  return (low & 0xffffU) | high << 16U;
+#endif
+}
+
+// The larger of a magnitude and |x|, in floats, or NaN if either is. Magnitudes order as their `Bits` do.
+template <class Bits, class Real>
+KDSLASH_INLINE Real larger_magnitude(Real largest, const Real& x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(largest) : "f"(fabsf(x)));
+  return largest;
+#else
+  const Bits a = kdslash::bit_cast<Bits>(largest);
+  const Bits b = kdslash::bit_cast<Bits>(x) & 0x7fffffffU;
+  return kdslash::bit_cast<Real>(b > a ? b : a);
 #endif
 }
 

@@ -102,23 +102,23 @@ class Records {
   template <class As>
   KDSLASH_INLINE const As& view(int index, int slot) const {
     static_assert(sizeof(As) == slot_bytes);
-    return *reinterpret_cast<const As*>(block<width>(index, slot));
+    return *reinterpret_cast<const As*>(block(index, slot));
   }
 
   // A load is fetch() and then decode(). Only the second waits for memory.
   template <int lanes, Reuse reuse = Reuse::Likely>
   KDSLASH_INLINE Words<lanes> fetch(int index, int slot = 0, [[maybe_unused]] LaneShift shift = {}) const {
     Words<lanes> raw;
-    const char* first = block<lanes>(index, slot);
     if constexpr (lanes > 1) {
+      const char* first = block(index, slot);
       Words<lanes> shifted;
       if (shift.mask != 0) {
         load_shifted<lanes>(shifted, first, shift);
         first = reinterpret_cast<const char*>(&shifted);
       }
-      load_packs<lanes, reuse>(raw, first, 0);
+      load_vectors<lanes>(raw, first);
     } else {
-      load_packs<lanes, reuse>(raw, first, static_cast<unsigned>(index) % width);
+      load_packs<reuse>(raw, index, slot);
     }
     return raw;
   }
@@ -127,7 +127,7 @@ class Records {
   KDSLASH_INLINE void anticipate(int index, int slot = 0) const {
     KDSLASH_UNROLL
     for (int first = 0; first + 16 <= words * word_bytes; first += 16)
-      prefetch_on_gpu(block<1>(index, slot) + static_cast<unsigned>(index) % width * 16 + first * width);
+      prefetch_on_gpu(column<16>(index, slot) + first * width);
   }
 
   // With `biased`, every value is too large by `bias`.
@@ -150,7 +150,14 @@ class Records {
 
   template <int lanes, Reuse reuse = Reuse::Never>
   KDSLASH_INLINE void store(int index, const Value<lanes>& value, int slot = 0) const {
-    store_packs<lanes, reuse>(encode<lanes>(value), block<lanes>(index, slot), static_cast<unsigned>(index) % width);
+    const Words<lanes> raw = encode<lanes>(value);
+    if constexpr (lanes > 1) {
+      auto* const vectors = reinterpret_cast<Lanes<Word, lanes>*>(block(index, slot));
+      KDSLASH_UNROLL
+      for (int i = 0; i < words; ++i) vectors[i] = raw[i];
+    } else {
+      store_packs<reuse>(raw, index, slot);
+    }
   }
 
   // What storing and loading a record makes of it.
@@ -158,12 +165,18 @@ class Records {
 
  private:
   // A host's own prefetcher cannot follow as many streams as a hop has, so a vector access asks for the next block.
-  template <int lanes>
   KDSLASH_INLINE char* block(int index, int slot) const {
-    char* const address =
-        data_ + static_cast<std::size_t>(static_cast<unsigned>(index) / width * slots + slot) * slot_bytes;
-    if constexpr (lanes > 1) prefetch<slot_bytes>(address + block_bytes);
+    char* const address = column<word_bytes>(index, slot);
+    prefetch<slot_bytes>(address + block_bytes);
     return address;
+  }
+
+  // Where a record's first pack would lie if it had `bytes` bytes. As a sum of two products, it takes a GPU three
+  // instructions.
+  template <int bytes>
+  KDSLASH_INLINE char* column(unsigned index, int slot) const {
+    char* const start = as_base(data_ + std::size_t{index / width} * (block_bytes - width * bytes));
+    return as_base(start + std::size_t{index} * bytes) + static_cast<unsigned>(slot * slot_bytes);
   }
 
   template <int first>
@@ -172,25 +185,29 @@ class Records {
                                     : (words - first) * word_bytes >= 8  ? 8 / word_bytes
                                                                          : 1;
 
-  template <int lanes, Reuse reuse, int first = 0>
-  KDSLASH_INLINE static void load_packs(Words<lanes>& raw, const char* block, unsigned column) {
+  template <Reuse reuse, int first = 0>
+  KDSLASH_INLINE void load_packs(Words<1>& raw, int index, int slot) const {
     constexpr int bytes = pack_words<first> * word_bytes;
-    load_aligned<bytes * lanes, reuse>(&raw[first], as_base(block + column * bytes) + first * word_bytes * width);
-    if constexpr (first + pack_words<first> < words)
-      load_packs<lanes, reuse, first + pack_words<first>>(raw, block, column);
+    load_aligned<bytes, reuse>(&raw[first], column<bytes>(index, slot) + first * word_bytes * width);
+    if constexpr (first + pack_words<first> < words) load_packs<reuse, first + pack_words<first>>(raw, index, slot);
   }
 
-  template <int lanes, Reuse reuse, int first = 0>
-  KDSLASH_INLINE static void store_packs(const Words<lanes>& raw, char* block, unsigned column) {
+  template <Reuse reuse, int first = 0>
+  KDSLASH_INLINE void store_packs(const Words<1>& raw, int index, int slot) const {
     constexpr int bytes = pack_words<first> * word_bytes;
-    store_aligned<bytes * lanes, reuse>(as_base(block + column * bytes) + first * word_bytes * width, &raw[first]);
-    if constexpr (first + pack_words<first> < words)
-      store_packs<lanes, reuse, first + pack_words<first>>(raw, block, column);
+    store_aligned<bytes, reuse>(column<bytes>(index, slot) + first * word_bytes * width, &raw[first]);
+    if constexpr (first + pack_words<first> < words) store_packs<reuse, first + pack_words<first>>(raw, index, slot);
+  }
+
+  template <int lanes>
+  KDSLASH_INLINE static void load_vectors(Words<lanes>& raw, const char* block) {
+    KDSLASH_UNROLL
+    for (int i = 0; i < words; ++i) raw[i] = reinterpret_cast<const Lanes<Word, lanes>*>(block)[i];
   }
 
   template <int lanes>
   KDSLASH_STAGE static void load_shifted(Words<lanes>& raw, const char* block, LaneShift shift) {
-    load_packs<lanes, Reuse::Likely>(raw, block, 0);
+    load_vectors<lanes>(raw, block);
     for (int i = 0; i < words; ++i) raw[i] = shift_lanes(raw[i], shift);
   }
 
@@ -201,11 +218,11 @@ class Records {
       Words<lanes> raw;
       auto factor = broadcast<Real<lanes>>(full_scale);
       if constexpr (normed) {
-        // Magnitudes order as their bits do, with NaN on top: it reaches the norm, and so whoever reads the record.
-        Bits largest = {};
+        // A NaN reaches the norm, and so whoever reads the record.
+        Real<lanes> largest = {};
         KDSLASH_UNROLL
-        for (int i = 0; i < reals; ++i) largest = larger<Bits>(largest, bit_cast<Bits>(value[i]) & 0x7fffffffU);
-        const auto norm = bit_cast<Real<lanes>>(largest) * (1 / full_scale);
+        for (int i = 0; i < reals; ++i) largest = larger_magnitude<Bits>(largest, value[i]);
+        const auto norm = largest * (1 / full_scale);
         // The quarter keeps the reciprocal of the largest floats normal.
         factor = norm < 0x1p-124F ? Real<lanes>{} : 0.25F * reciprocal(Real<lanes>(0.25F * norm));
         raw[words - 1] = bit_cast<Bits>(norm < 0x1p-124F ? Real<lanes>{} : norm);
@@ -214,7 +231,7 @@ class Records {
       for (int i = 0; i < reals / 2; ++i) {
         const auto low = bit_cast<Bits>(value[2 * i] * factor + offset);
         const auto high = bit_cast<Bits>(value[2 * i + 1] * factor + offset);
-        raw[i] = (low & 0xffffU) | high << 16U;
+        raw[i] = join_halves(low, high);
       }
       return raw;
     } else {

@@ -20,6 +20,7 @@ struct Strided {
   bool even_odd;
   PerAxis<std::int64_t> site_strides;  // in even-odd order, x for the sites of a parity and t for the parity
   std::int64_t slice_stride, row_stride, colour_stride;
+  bool dense;  // whether each matrix is one run of whole packs
 
   KDSLASH_INLINE std::int64_t start(const Point& p, int slice) const {
     const PerAxis<std::int64_t>& step = site_strides;
@@ -27,23 +28,34 @@ struct Strided {
                                             : p.x * step.x + p.y * step.y + p.z * step.z + p.t * step.t);
   }
 
-  // A host's arrays need be aligned for their reals alone.
+  // Calls move<bytes>(number, address) for each access. A host's arrays need be aligned for their reals alone.
+  template <class Real, int count, class Move>
+  KDSLASH_INLINE void for_each_run(std::int64_t first, const Move& move) const {
+    constexpr int bytes = 2 * sizeof(Real);
+    if constexpr (bytes == 8 && count % 2 == 0) {
+      if (dense) {
+        KDSLASH_UNROLL
+        for (int i = 0; i < count; i += 2) move.template operator()<16>(i, data + bytes * (first + i));
+        return;
+      }
+    }
+    KDSLASH_UNROLL
+    for (int i = 0; i < count; ++i)
+      move.template operator()<bytes>(i, data + bytes * (first + i / 3 * row_stride + i % 3 * colour_stride));
+  }
+
   template <class Real, int count>
   KDSLASH_INLINE Vector<double, count> load_as(std::int64_t first) const {
     Vector<Real, count> value;
-    KDSLASH_UNROLL
-    for (int i = 0; i < count; ++i)
-      load_aligned<2 * sizeof(Real), Reuse::Likely>(
-          &value[i], data + 2 * sizeof(Real) * (first + i / 3 * row_stride + i % 3 * colour_stride));
+    for_each_run<Real, count>(first,
+                              [&]<int bytes>(int i, char* at) { load_aligned<bytes, Reuse::Likely>(&value[i], at); });
     return convert<double>(value);
   }
 
   template <class Real, int count>
   KDSLASH_INLINE void store_as(std::int64_t first, const Vector<Real, count>& value) const {
-    KDSLASH_UNROLL
-    for (int i = 0; i < count; ++i)
-      store_aligned<2 * sizeof(Real), Reuse::Likely>(
-          data + 2 * sizeof(Real) * (first + i / 3 * row_stride + i % 3 * colour_stride), &value[i]);
+    for_each_run<Real, count>(first,
+                              [&]<int bytes>(int i, char* at) { store_aligned<bytes, Reuse::Likely>(at, &value[i]); });
   }
 
   template <int count>
@@ -100,7 +112,11 @@ class Placed {
               .site_strides = site_strides,
               .slice_stride = after.size() == 3 ? strides[last - 2] : strides[0],
               .row_stride = strides[last - 1],
-              .colour_stride = strides[last]};
+              .colour_stride = strides[last],
+              .dense = false};
+    access.dense = access.row_stride == 3 && access.colour_stride == 1 &&
+                   reinterpret_cast<std::uintptr_t>(access.data) % sizeof(Pack) == 0 &&
+                   std::all_of(strides.begin(), strides.end() - 2, [](std::int64_t stride) { return stride % 2 == 0; });
   }
 
   // After kernels have read the array, or written it.

@@ -43,6 +43,13 @@ class SiteOrder {
 
   KDSLASH_INLINE Site site(int item) const {
     const int slice = slices_.take(item);
+    Site found = first_slice(item);
+    found.place.slice = slice;
+    return found;
+  }
+
+  // Of the group that comes at this position in the order.
+  KDSLASH_INLINE Site first_slice(int item) const {
     Point p;
     p.x = tile_x_.take(item);
     p.y = tile_y_.take(item);
@@ -54,7 +61,7 @@ class SiteOrder {
     p.y += tile_y_.value() * (tile_y + tiles_y_.value() * slabs_y_.take(item));
     p.z += tile_z_.value() * (tile_z + tiles_z_.value() * item);
     p.x = 2 * p.x + ((p.y + p.z + p.t + parity_) & 1);
-    return {p, {natural_index(p, cell_) >> 1, slice, 0}};
+    return {p, {natural_index(p, cell_) >> 1, 0, 0}};
   }
 
  private:

@@ -8,27 +8,37 @@
 
 namespace kdslash {
 
-Operator::Impl::Impl(const GaugeField& gauge, const Action& action, const OperatorOptions& options)
+Operator::Impl::Impl(LinkSource& source, const Action& action, const OperatorOptions& options)
     : action_(action), description_(describe(action)), shape_(field_shape(action, options.rhs)), options_(options) {
   const Region region("kdslash::make_operator");
   check_operator(action, Form::Hop, options);
-  check_geometry(geometry_of(gauge.lattice()), action);
-  if (!description_.doubt.empty()) warn(gauge.lattice().comm(), description_.doubt);
-  runner_.emplace(gauge.lattice(), name(action), description_, options);
-  set_links(gauge, description_);
+  check_geometry(geometry_of(source.lattice()), action);
+  if (!description_.doubt.empty()) warn(source.lattice().comm(), description_.doubt);
+  runner_.emplace(source.lattice(), name(action), description_, options);
+  set_links(source, action);
 }
 
-void Operator::Impl::set_links(const GaugeField& gauge, const Description& description) {
-  require_same_lattice(gauge.lattice(), lattice());
-  GaugeField links = stout_smeared(gauge, options_.stout);
+void Operator::Impl::set_links(LinkSource& source, const Action& action) {
+  require_same_lattice(source.lattice(), lattice());
+  const Description description = describe(action);
+  GaugeField links = source.thin(options_.stout);
   std::optional<TemporalGauge> frame;
   double defect = 0;
   if (options_.temporal_gauge) {
     defect = checked_defect(links, "temporal gauge");
     links = frame.emplace(links).transform(links);
   }
-  const double error = runner_->set_links(links, description);
+  double error = 0;
+  if (description.stencil.improved) {
+    const StaggeredLinks& improved = source.improved(options_.stout, description.stencil);
+    runner_->set_links(improved, description);
+    error = improved.error;
+  } else {
+    runner_->set_links(links, description);
+  }
   frame_ = frame;
+  action_ = action;
+  description_ = description;
   terms_.clear();
   const PassContext& context = runner_->context();
   const double compression = std::max({10 * defect, context.links.allowance, context.long_links.allowance});
@@ -40,16 +50,16 @@ void Operator::Impl::set_links(const GaugeField& gauge, const Description& descr
   }
 }
 
-void Operator::Impl::set_parameters(const GaugeField& gauge, const Action& action) {
+void Operator::Impl::set_parameters(LinkSource& source, const Action& action) {
   check_operator(action, Form::Hop, options_);
-  require_same_lattice(gauge.lattice(), lattice());
+  require_same_lattice(source.lattice(), lattice());
   const Description description = describe(action);
   if (name(action) != name(action_) || field_shape(action, options_.rhs) != shape_ ||
       description.stencil.only_leg != description_.stencil.only_leg) {
     throw Error(concat("a ", name(action_), " operator cannot change its kind, its ls or its direction; make another"));
   }
   if (!description.doubt.empty()) warn(lattice().comm(), description.doubt);
-  if (!runner_->set_coefficients(description)) set_links(gauge, description);
+  if (!runner_->set_coefficients(description)) return set_links(source, action);
   action_ = action;
   description_ = description;
   terms_.clear();
@@ -79,11 +89,7 @@ const Operator::Impl::Terms& Operator::Impl::terms(Form form, Dagger dagger) {
     return runner_->prepare(description_.site_terms.term(product, dagger));
   };
   checked(dagger, Dagger::Yes, "Dagger");
-  Factors factors = description_.forms.factors(form == k_times_hop ? Form::Full : form, dagger);
-  if (form == k_times_hop) {
-    factors.after.front().number *= -1;
-    factors.diagonal.reset();
-  }
+  Factors factors = description_.forms.factors(form, dagger);
   Terms made;
   if (factors.before) made.before = term(*factors.before);
   if (made.before && made.before->is_number() && !factors.after.empty()) {
@@ -130,13 +136,13 @@ void Operator::Impl::check_fields(const FermionField& out, const FermionField& i
 
 void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, Form form, Dagger dagger,
                                     Phases* phases) {
-  check_fields(out, in, form == k_times_hop ? Form::Hop : form);
+  check_fields(out, in, standard_form(form));
   const Terms& steps = terms(form, dagger);
   const int hops = static_cast<int>(steps.after.size());
   const PassTerm none;
   for (int parity = 0; parity < 2; ++parity) {
     if (!out.data().holds(parity)) continue;
-    if (is_schur(form) && parity != static_cast<int>(options_.parity)) {
+    if (is_schur(standard_form(form)) && parity != static_cast<int>(options_.parity)) {
       clear(out.data().parities.at(parity));
       continue;
     }
@@ -166,8 +172,13 @@ void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, F
   }
 }
 
+Operator make_operator(LinkSource& links, const Action& action, const OperatorOptions& options) {
+  return Operator(make_on_device<Operator::Impl>("an Operator", links, action, options));
+}
+
 Operator make_operator(const GaugeField& gauge, const Action& action, const OperatorOptions& options) {
-  return Operator(make_on_device<Operator::Impl>("an Operator", gauge, action, options));
+  LinkSource links(gauge);
+  return make_operator(links, action, options);
 }
 
 Operator::Operator(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -185,8 +196,15 @@ std::array<std::string_view, 4> Operator::transports() const {
   return names;
 }
 
-void Operator::set_parameters(const GaugeField& gauge, const Action& action) { impl().set_parameters(gauge, action); }
-void Operator::set_links(const GaugeField& gauge) { impl().set_links(gauge, impl().description_); }
+void Operator::set_parameters(const GaugeField& gauge, const Action& action) {
+  LinkSource links(gauge);
+  impl().set_parameters(links, action);
+}
+
+void Operator::set_links(const GaugeField& gauge) {
+  LinkSource links(gauge);
+  impl().set_links(links, action());
+}
 
 FermionField Operator::make_field(Sites sites) const { return {lattice(), impl().shape_, options().precision, sites}; }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "gauge/temporal_gauge.hpp"
+#include "operators/link_source.hpp"
 #include "operators/pass_runner.hpp"
 
 namespace kdslash {
 
 class Operator::Impl {
  public:
-  Impl(const GaugeField& gauge, const Action& action, const OperatorOptions& options);
+  Impl(LinkSource& source, const Action& action, const OperatorOptions& options);
 
   const Lattice& lattice() const { return runner_->context().lattice; }
   const Description& description() const { return description_; }
@@ -23,13 +24,14 @@ class Operator::Impl {
 
   // Throws if one of them needs an inverse that does not exist.
   const Terms& terms(Form form, Dagger dagger);
-  // Full without its site term and its sign, which apply_in_frame takes as one more form.
-  static constexpr auto k_times_hop = static_cast<Form>(255);
 
   // As in LinearOperator. Other transports change their buffers or need the host.
   bool replayable() const {
     return !runner_->context().exchange || (lattice().ranks() == 1 && lattice().options().transport == Transport::Auto);
   }
+  // `action` is the present one, or one that set_parameters has taken before.
+  void set_links(LinkSource& source, const Action& action);
+  void set_parameters(LinkSource& source, const Action& action);
   // No packed field depends on it.
   void set_mass(double value);
   // Returns `form`, or throws if the action does not have it.
@@ -39,8 +41,6 @@ class Operator::Impl {
  private:
   friend class Operator;
 
-  void set_links(const GaugeField& gauge, const Description& description);
-  void set_parameters(const GaugeField& gauge, const Action& action);
   void check_field(const FermionField& field, const char* role) const;
   void check_fields(const FermionField& out, const FermionField& in, Form form) const;
   FermionSpan temporary();

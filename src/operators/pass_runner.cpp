@@ -119,28 +119,24 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
   if (context_.faces.boundary_sites() > 0) context_.exchange = std::make_unique<Exchange>(context_.lattice, face_bytes);
 }
 
-double PassRunner::set_links(const GaugeField& gauge, const Description& action) {
-  const Layout& layout = context_.layout;
+void PassRunner::set_links(const GaugeField& gauge, const Description& action) {
   const SiteTerms& terms = action.site_terms;
   const CloverField clover =
-      terms.clover ? make_clover_field(gauge, layout, precision_, *terms.clover, terms.shift) : CloverField{};
-  double error = 0;
-  if (action.stencil.improved) {
-    const StaggeredLinks links = action.stencil.improved(gauge);
-    for (const GaugeField& field : {links.fat_links, links.long_links})
-      require_same_lattice(field.lattice(), context_.lattice);
-    const PackedLinks long_links =
-        pack_links(links.long_links, layout,
-                   {precision_, format_.reconstruct, action.stencil.depth, false, action.stencil.long_phases});
-    context_.links = pack_links(links.fat_links, layout, {precision_, Reconstruct::Eighteen}, context_.links);
-    context_.long_links = long_links;
-    error = links.error;
-  } else {
-    context_.links = pack_links(gauge, layout, format_, context_.links);
-  }
+      terms.clover ? make_clover_field(gauge, context_.layout, precision_, *terms.clover, terms.shift) : CloverField{};
+  context_.links = pack_links(gauge, context_.layout, format_, context_.links);
   context_.clover = clover;
   context_.stencil = action.stencil;
-  return error;
+}
+
+void PassRunner::set_links(const StaggeredLinks& links, const Description& action) {
+  for (const GaugeField& field : {links.fat_links, links.long_links})
+    require_same_lattice(field.lattice(), context_.lattice);
+  const PackedLinks long_links =
+      pack_links(links.long_links, context_.layout,
+                 {precision_, format_.reconstruct, action.stencil.depth, false, action.stencil.long_phases});
+  context_.links = pack_links(links.fat_links, context_.layout, {precision_, Reconstruct::Eighteen}, context_.links);
+  context_.long_links = long_links;
+  context_.stencil = action.stencil;
 }
 
 bool PassRunner::set_coefficients(const Description& action) {
@@ -184,7 +180,7 @@ const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
   const int site_bytes = static_cast<int>(record_bytes(precision_, 3 * context_.stencil.spins, 64) / 64);
   const LaunchCase launch = {context_.layout.cell, context_.slices,
                              site_bytes * context_.slices * context_.layout.lanes,
-                             kernels(family, precision_).max_groups(context_)};
+                             kernels(family, precision_).max_groups(context_), precision_};
   if (!tuner_) return shapes_[key] = default_shape(launch);
   return shapes_[key] = tuned_shape(
              *tuner_, context_.lattice.comm(),

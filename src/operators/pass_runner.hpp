@@ -12,9 +12,9 @@ class PassRunner {
   // Builds the halo; set_links must follow. `label` names the action to the tuner. Collective.
   PassRunner(const Lattice& lattice, std::string_view label, const Description& action, const OperatorOptions& options);
 
-  // Packs the links and builds the clover term, or refuses and changes nothing. Returns StaggeredLinks::error.
-  // Collective.
-  double set_links(const GaugeField& gauge, const Description& action);
+  // Each packs the links and builds any clover term, or refuses and changes nothing. Collective.
+  void set_links(const GaugeField& gauge, const Description& action);
+  void set_links(const StaggeredLinks& links, const Description& action);
   // Takes other parameters of the action, unless that needs set_links. Returns whether it did.
   bool set_coefficients(const Description& action);
 

@@ -109,12 +109,8 @@ void fill_source(FermionField& field, const GaugeField& gauge, const QuarkSource
   SourceColours(gauge, source, axis).fill(field, first);
 }
 
-void warn_of_open_boundary(const GaugeField& gauge, Action action, const Coordinates& source) {
-  GaugeField hopping = gauge;
-  for (const Parameter& parameter : parameters(action)) {
-    const auto* links = std::get_if<Parameter::Links*>(&parameter.value);
-    if (links != nullptr && **links && parameter.name == "fat") hopping = ***links;
-  }
+void warn_of_open_boundary(const GaugeField& gauge, const Action& action, const Coordinates& source) {
+  const GaugeField hopping = describe(action).stencil.given_links.value_or(gauge);
   for (int axis = 0; axis < 4; ++axis) {
     std::vector<Coordinates> sites(2, source);
     const int extent = gauge.lattice().global().at(axis);

@@ -21,6 +21,6 @@ class SourceColours {
 };
 
 // Open boundaries are stored as links of zero. Collective.
-void warn_of_open_boundary(const GaugeField& gauge, Action action, const Coordinates& source);
+void warn_of_open_boundary(const GaugeField& gauge, const Action& action, const Coordinates& source);
 
 }  // namespace kdslash

@@ -235,8 +235,9 @@ double multi_solver_memory(const Geometry& geometry, const Action& action, int c
 MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& action, const std::vector<double>& shifts,
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
   check_shifts(action, shifts, options, solver_options);
+  LinkSource links(gauge);
   return MultiSolver(make_on_device<ForShifts>(
-      "a MultiSolver", Operators(gauge, action, without_temporal_gauge(options), solver_options), shifts,
+      "a MultiSolver", Operators(links, action, without_temporal_gauge(options), solver_options), shifts,
       solver_options));
 }
 
@@ -246,9 +247,10 @@ MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& actio
   const OperatorOptions plain = without_temporal_gauge(options);
   OperatorOptions twice = sloppy_options(plain, solver_options);
   twice.rhs *= 2;
+  LinkSource links(gauge);
   return MultiSolver(make_on_device<ForMasses>(
-      "a MultiSolver", Operators(gauge, with_mass(action, masses.front()), plain, solver_options),
-      make_operator(gauge, with_mass(action, 0), twice), masses, solver_options));
+      "a MultiSolver", Operators(links, with_mass(action, masses.front()), plain, solver_options),
+      make_operator(links, with_mass(action, 0), twice), masses, solver_options));
 }
 
 MultiSolver::MultiSolver(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}

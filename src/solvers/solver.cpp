@@ -91,12 +91,22 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
          (judge ? further(Form::Full, *judge) : 0) + 8 * parity(Precision::Double) + 5 * parity(solver_options.sloppy);
 }
 
-Operators::Operators(const GaugeField& gauge, const Action& action, const OperatorOptions& options,
+Operators::Operators(LinkSource& links, const Action& action, const OperatorOptions& options,
                      const SolverOptions& solver)
-    : exact(make_operator(gauge, action, exact_options(options))),
-      sloppy(has_sloppy_operator(options, solver) ? make_operator(gauge, action, sloppy_options(options, solver))
+    : exact(make_operator(links, action, exact_options(options))),
+      sloppy(has_sloppy_operator(options, solver) ? make_operator(links, action, sloppy_options(options, solver))
                                                   : exact),
-      judge(judge_options(options) ? make_operator(gauge, action, *judge_options(options)) : exact) {}
+      judge(judge_options(options) ? make_operator(links, action, *judge_options(options)) : exact) {}
+
+void IteratedSystem::apply(FermionField& out, const FermionField& in, Dagger dagger) const {
+  operator_.impl().apply_in_frame(out, in, solver_form::iterated, dagger);
+}
+
+void IteratedSystem::change_variable(FermionField& solution, FermionField& scratch) const {
+  if (!operator_.impl().terms(solver_form::variable, Dagger::No).before) return;
+  operator_.impl().apply_in_frame(scratch, solution, solver_form::variable, Dagger::No);
+  copy(solution, scratch);
+}
 
 Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
     : Refinement(operators.exact.make_field(), operators.exact.options().rhs,
@@ -109,7 +119,7 @@ Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
       spare_(make_field()) {
   // An operator's first use allocates and tunes, which is set-up.
   if (!DeviceTraits::gpu) return;
-  for (const SchurSystem* system : {&exact_, &sloppy_}) {
+  for (const IteratedSystem* system : {&exact_, &sloppy_}) {
     FermionField out = system->make_field();
     for (const Dagger dagger : {Dagger::No, Dagger::Yes}) system->apply(out, system->make_field(), dagger);
   }
@@ -122,16 +132,25 @@ double Solver::Impl::apply(FermionField& out, const FermionField& in) {
   return cost(judge.lattice().global(), judge.action(), Form::Full, judge.options()).bytes;
 }
 
-void Solver::Impl::change(const std::function<void(Operator&)>& step) {
+void Solver::Impl::change(const std::function<void(Operator::Impl&)>& step) {
   iteration_.forget_graph();
-  // The narrowest storage is the likeliest to refuse.
-  if (&operators_.sloppy.impl() != &operators_.exact.impl()) step(operators_.sloppy);
-  step(operators_.exact);
-  if (&operators_.judge.impl() != &operators_.exact.impl()) step(operators_.judge);
+  // The narrowest storage is the likeliest to refuse, and a refusal by the first changes nothing.
+  Operator::Impl& exact = operators_.exact.impl();
+  step(operators_.sloppy.impl());
+  half_changed_ = true;
+  if (&operators_.sloppy.impl() != &exact) step(exact);
+  if (&operators_.judge.impl() != &exact) step(operators_.judge.impl());
+  half_changed_ = false;
+}
+
+Solver::Impl& Solver::Impl::consistent() {
+  if (half_changed_)
+    throw Error("this Solver refused a change that it had begun; call set_links before it is used again");
+  return *this;
 }
 
 void Solver::Impl::set_mass(double mass) {
-  change([&](Operator& dirac) { dirac.impl().set_mass(mass); });
+  change([&](Operator::Impl& dirac) { dirac.set_mass(mass); });
 }
 
 void Solver::Impl::correct(FermionField& correction, FermionField& r, const std::vector<double>& targets,
@@ -152,6 +171,7 @@ void Solver::Impl::correct(FermionField& correction, FermionField& r, const std:
     own_scales[i] *= share;
   }
   iteration_.solve(solution, source, own_targets, own_scales, tally);
+  exact_.change_variable(solution, source);
   exact_.reconstruct(correction, r, spare_);
   dirac.from_frame(correction);
   tally.bytes += exact_.bytes();
@@ -160,28 +180,32 @@ void Solver::Impl::correct(FermionField& correction, FermionField& r, const std:
 Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options,
                const SolverOptions& solver_options) {
   check_solver(action, options, solver_options);
-  impl_ = make_on_device<Impl>("a Solver", Operators(gauge, action, options, solver_options), solver_options);
+  LinkSource links(gauge);
+  impl_ = make_on_device<Impl>("a Solver", Operators(links, action, options, solver_options), solver_options);
 }
 
 Solver::Impl& Solver::impl() const { return held_on_device(impl_, "a Solver"); }
 
 void Solver::set_parameters(const GaugeField& gauge, const Action& action) {
   check_operator(action, Form::SchurSym);
-  impl().change([&](Operator& dirac) { dirac.set_parameters(gauge, action); });
+  LinkSource links(gauge);
+  impl().consistent().change([&](Operator::Impl& dirac) { dirac.set_parameters(links, action); });
 }
 
 void Solver::set_links(const GaugeField& gauge) {
-  impl().change([&](Operator& dirac) { dirac.set_links(gauge); });
+  LinkSource links(gauge);
+  const Action action = impl().action();
+  impl().change([&](Operator::Impl& dirac) { dirac.set_links(links, action); });
 }
 
 FermionField Solver::make_field() const { return impl().make_field(); }
 
 SolveResult Solver::solve(FermionField& x, const FermionField& b) const {
-  return impl().solve(x, b, impl().tolerance(), Start::Zero, impl().new_tally());
+  return impl().consistent().solve(x, b, impl().tolerance(), Start::Zero, impl().new_tally());
 }
 
 SolveResult Solver::solve_from(FermionField& x, const FermionField& b) const {
-  return impl().solve(x, b, impl().tolerance(), Start::Guess, impl().new_tally());
+  return impl().consistent().solve(x, b, impl().tolerance(), Start::Guess, impl().new_tally());
 }
 
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,

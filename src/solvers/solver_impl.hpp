@@ -1,6 +1,7 @@
 // The two kinds of system that are refined: M itself, through its Schur system, and any LinearOperator.
 #pragma once
 
+#include "operators/link_source.hpp"
 #include "solvers/iteration.hpp"
 #include "solvers/refinement.hpp"
 
@@ -12,7 +13,20 @@ struct Operators {
   Operator sloppy;  // may be `exact`
   Operator judge;   // whose residual counts; may be `exact`
 
-  Operators(const GaugeField& gauge, const Action& action, const OperatorOptions& options, const SolverOptions& solver);
+  Operators(LinkSource& links, const Action& action, const OperatorOptions& options, const SolverOptions& solver);
+};
+
+// S R of solver_form, whose residuals are those of S.
+class IteratedSystem : public SchurSystem {
+ public:
+  explicit IteratedSystem(const Operator& dirac) : SchurSystem(dirac), operator_(dirac) {}
+
+  void apply(FermionField& out, const FermionField& in, Dagger dagger) const override;
+  // Turns its solution into that of S. It overwrites `scratch`.
+  void change_variable(FermionField& solution, FermionField& scratch) const;
+
+ private:
+  Operator operator_;
 };
 
 class Solver::Impl : public Refinement {
@@ -20,9 +34,13 @@ class Solver::Impl : public Refinement {
   Impl(const Operators& operators, const SolverOptions& options);
 
   double tolerance() const { return tolerance_; }
+  // That of the last change that succeeded.
+  const Action& action() const { return operators_.judge.action(); }
   double apply(FermionField& out, const FermionField& in) override;
-  // Applies `step` to each of the operators once.
-  void change(const std::function<void(Operator&)>& step);
+  // Throws if the operators do not agree with each other.
+  Impl& consistent();
+  // Applies `step` to each of the operators once. If one but the first refuses, only new links mend the Solver.
+  void change(const std::function<void(Operator::Impl&)>& step);
   // For staggered fermions.
   void set_mass(double mass);
 
@@ -32,10 +50,11 @@ class Solver::Impl : public Refinement {
 
   Operators operators_;
   double tolerance_;
-  SchurSystem exact_;
-  SchurSystem sloppy_;
+  IteratedSystem exact_;
+  IteratedSystem sloppy_;
   Iteration iteration_;
   FermionField spare_;
+  bool half_changed_ = false;
 };
 
 // Solves (judge + shift) x = b, with corrections from `exact` and `sloppy`. The three must outlive it.

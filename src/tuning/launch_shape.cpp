@@ -56,6 +56,14 @@ int groups_for(const LaunchCase& launch, int warps) {
 
 constexpr int whole_row = 1 << 20;
 
+// A team that is one tile, and so finds half of its spatial neighbours in the inner cache.
+LaunchShape compact(const LaunchCase& launch, const std::array<int, 3>& limits) {
+  LaunchShape shape = with_tile({}, launch, limits, DeviceTraits::slab_bytes());
+  const auto& [x, y, z] = shape.blocking.tile;
+  shape.groups_per_team = x * y * z;
+  return shape;
+}
+
 std::vector<int> to_numbers(const LaunchShape& shape) {
   const auto& [tile, slab] = shape.blocking;
   return {shape.groups_per_team, tile[0], tile[1], tile[2], slab[0], slab[1]};
@@ -86,6 +94,9 @@ LaunchShape search(MPI_Comm comm, const LaunchCase& launch, const std::function<
     return true;
   };
 
+  if (DeviceTraits::gpu && launch.slices >= 4) {
+    for (const auto& limits : {std::array{2, 4, 2}, {4, 2, 2}, {2, 2, 2}}) consider(compact(launch, limits));
+  }
   const double default_slab_bytes = DeviceTraits::slab_bytes();
   double slab_bytes = default_slab_bytes;
   for (int round = 0; round < 2; ++round) {
@@ -113,6 +124,10 @@ LaunchShape default_shape(const LaunchCase& launch) {
     return with_tile({std::max(DeviceTraits::team_items / launch.slices, 1), {}}, launch, {whole_row, 1, 1},
                      default_slab_bytes);
   if (launch.slices < 4) return with_tile({groups_for(launch, 2), {}}, launch, {whole_row, 2, 2}, default_slab_bytes);
+  // 16-bit fields wait for the caches, and wider ones for memory, which serves whole rows best.
+  const LaunchShape tile = compact(launch, {2, 4, 2});
+  if (launch.precision == Precision::Half && fits(tile, launch) && tile.groups_per_team == groups_for(launch, 6))
+    return tile;
   return with_tile({groups_for(launch, 3), {}}, launch, {whole_row, 1, 1}, default_slab_bytes);
 }
 

@@ -22,6 +22,7 @@ struct LaunchCase {
   int slices;
   int group_bytes;  // of the input, all slices
   int max_groups;   // in a team
+  Precision precision = Precision::Double;
 };
 
 LaunchShape default_shape(const LaunchCase& launch);

@@ -193,6 +193,8 @@ TEST_F(InPlace, ASolverSolvesTheNewProblem) {
   EXPECT_TRUE(solver.solve(x, b).converged);
   solver.set_links(gauge);
   solver.set_parameters(gauge, Clover{.kappa = 0.12});
+  const GaugeField broken = make_gauge(lattice, [](const Coordinates&, int) { return 2.0 * ColourMatrix::identity(); });
+  EXPECT_THAT([&] { solver.set_links(broken); }, refuses("unitary"));
   EXPECT_TRUE(solver.solve(x, b).converged);
   EXPECT_LE(relative_error(applied(make_operator(gauge, Clover{.kappa = 0.12}), x, {Form::Full, Dagger::No}), b), 1e-9);
 }

@@ -1,6 +1,7 @@
 // Solutions, judged by the CPU reference, and solves that cannot succeed.
 #include "kdslash/solver.hpp"
 
+#include "kdslash/krylov.hpp"
 #include "residual.hpp"
 
 namespace kdslash::test {
@@ -165,6 +166,54 @@ INSTANTIATE_TEST_SUITE_P(Solvers, SolveInTemporalGauge,
                          action_label);
 
 // On unit links with periodic time, kappa = 1/8 annihilates a constant field, so no x gives one.
+using MobiusSolve = Solve;
+
+// The last two have a singular B, which must stay out of the variable.
+TEST_P(MobiusSolve, MeetsTheToleranceWhateverBIs) {
+  for (const Precision sloppy : {Precision::Double, Precision::Half})
+    expect_solved(solve({.parity = Sites::Odd}, {.sloppy = sloppy}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Solvers, MobiusSolve,
+                         testing::Values(complex_mobius(3), Mobius{.mass = 0, .ls = 4, .b5 = {1}, .c5 = {0.99}},
+                                         Mobius{.mass = 0.2, .ls = 2, .b5 = {1.5, 1}, .c5 = {0, -0.2}},
+                                         Mobius{.mass = 1, .ls = 3, .b5 = {1}, .c5 = {1}},
+                                         Mobius{.mass = 8, .ls = 3, .b5 = {1}, .c5 = {0.5}}));
+
+TEST(MobiusVariable, TakesFewerIterationsThanTheSchurFormItself) {
+  const GaugeField gauge = weak_gauge({MPI_COMM_WORLD, {4, 4, 4, 8}}, gauge_seed);
+  const Mobius action = {.ls = 4, .b5 = {2.5}, .c5 = {1.5}};
+  const Solver solver(gauge, action, {}, {.tolerance = 1e-6});
+  FermionField b = solver.make_field();
+  FermionField x = solver.make_field();
+  FermionField even = x.part(Sites::Even);
+  fill_random(b, field_seed);
+  const SchurSystem schur(make_operator(gauge, action));
+  const int plain = solve(schur, schur, even, b.part(Sites::Even), {.tolerance = 1e-6}).iterations;
+  const SolveResult result = solver.solve(x, b);
+  EXPECT_TRUE(result.converged);
+  EXPECT_LT(result.iterations, 0.85 * plain);
+}
+
+// A GPU replays the iterations as a graph, and with a phase it packs the faces on a second stream.
+TEST(PartitionedSolve, MeetsTheToleranceWithAndWithoutAPhase) {
+  const GaugeField gauge =
+      random_gauge({MPI_COMM_WORLD, {4, 4, 4, 8}, {.partition = {true, false, false, true}}}, gauge_seed);
+  for (const Action& action : {Action(Clover{}), Action(varying_mobius(3))}) {
+    for (const double phase : {0.0, 0.3}) {
+      const OperatorOptions options = {.boundary_phase = {0, phase, 0, 0}};
+      const Solver solver(gauge, action, options, {.sloppy = Precision::Single});
+      FermionField b = solver.make_field();
+      FermionField x = solver.make_field();
+      fill_random(b, field_seed);
+      EXPECT_TRUE(solver.solve(x, b).converged);
+      EXPECT_LE(reference_residual(
+                    gauge, {.action = action, .form = Form::Full, .boundary_phase = options.boundary_phase}, x, b),
+                1e-10);
+    }
+  }
+}
+
 TEST(SingularSystem, IsReportedAsAFailure) {
   const GaugeField unit({MPI_COMM_WORLD, {4, 4, 4, 4}});
   for (const Method method : {Method::Cg, Method::BiCgStab}) {

@@ -65,12 +65,14 @@ Factors usual_factors(Form form, Dagger dagger) {
   const Product one;
   const Product a = {.a = 1};
   const Product inverse = {.a = -1};
-  const Product b = {.b = true};
+  const Product b = {.b = 1};
   const bool forward = dagger == Dagger::No;
   const std::optional<Product> before = forward ? std::optional(b) : std::nullopt;
-  const Product middle = {.left_k = !forward, .b = true, .a = -1, .right_k = forward};
-  const Product last = {.number = -1, .left_k = true, .b = !forward};
-  switch (form) {
+  const Product middle = {.left_k = !forward, .b = 1, .a = -1, .right_k = forward};
+  const Product last = {.number = -1, .left_k = true, .b = forward ? 0 : 1};
+  if (form == solver_form::k_times_hop) return {.before = before, .after = {{.left_k = true, .b = last.b}}};
+  if (form == solver_form::variable) return {};
+  switch (standard_form(form)) {
     case Form::Hop:
       return {.before = before, .after = {forward ? one : b}};
     case Form::Full:

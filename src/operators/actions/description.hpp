@@ -41,9 +41,10 @@ struct Stencil {
   std::optional<int> only_leg = std::nullopt;
   // From the thin links, for a stencil with long legs. The long links alone are compressed.
   std::function<StaggeredLinks(const GaugeField&)> improved = nullptr;
-  std::string improved_by = {};  // equal for those that give the same links
-  bool long_phases = false;      // whether the long links are known to be in U(3) and not SU(3)
-  double anisotropy = 1;         // the weight of the spatial legs
+  std::string improved_by = {};                          // equal for those that give the same links
+  bool long_phases = false;                              // whether the long links are known to be in U(3) and not SU(3)
+  double anisotropy = 1;                                 // the weight of the spatial legs
+  std::optional<GaugeField> given_links = std::nullopt;  // of the short legs, in place of any from the gauge field
 
   bool hops_along(int axis) const { return !only_leg || *only_leg / 2 == axis; }
 };
@@ -72,7 +73,20 @@ struct Factors {
   std::optional<Product> diagonal = std::nullopt;
 };
 
-// The forms of M = A - K D B.
+// Forms that solvers alone use. They iterate S R, where S is the Schur form and R is B⁻¹ or 1, and then apply R.
+namespace solver_form {
+inline constexpr auto k_times_hop = static_cast<Form>(255);  // Full without its site term and its sign
+inline constexpr auto iterated = static_cast<Form>(254);     // S R
+inline constexpr auto variable = static_cast<Form>(253);     // R, which has no factors if it is 1
+}  // namespace solver_form
+
+// The public form that reads and writes the same sites.
+inline Form standard_form(Form form) {
+  if (form == solver_form::k_times_hop) return Form::Hop;
+  return form == solver_form::iterated ? Form::Schur : form == solver_form::variable ? Form::Site : form;
+}
+
+// The forms of M = A - K D B, with R = 1.
 Factors usual_factors(Form form, Dagger dagger);
 
 struct Forms {

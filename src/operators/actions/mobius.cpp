@@ -78,6 +78,19 @@ std::array<Number, 2> mobius_wall_source(const Mobius& action, int s) {
   return {2.0 * kappa[s] * (1.0 - c[s] * w), kappa[s] * c[s]};
 }
 
+// S B⁻¹ = A B⁻¹ - D (K B A⁻¹ K) D needs no pass for B, and is better conditioned than S. It serves where B is far from
+// singular: T is then no longer than 1, and each c is shorter than its b.
+Factors mobius_factors(const Mobius& action, Form form, Dagger dagger) {
+  if (form != solver_form::iterated && form != solver_form::variable) return usual_factors(form, dagger);
+  const auto [b, c, kappa, k, w] = Coefficients(action);
+  const auto shorter = [](Number small, Number large) { return std::abs(small) < std::abs(large); };
+  const bool has_b = std::ranges::any_of(c, [](Number value) { return value != 0.0; });
+  if (!has_b || std::abs(action.mass) > 1 || !std::ranges::equal(c, b, shorter)) return usual_factors(form, dagger);
+  if (form == solver_form::variable) return {.before = Product{.b = -1}};
+  return {.after = {{.left_k = true, .b = 1, .a = -1, .right_k = true}, {.number = -1}},
+          .diagonal = Product{.b = -1, .a = 1}};
+}
+
 SiteTerm mobius_term(const Mobius& action, const Product& product, Dagger dagger) {
   const auto [b, c, kappa, k, w] = Coefficients(action);
   const int ls = action.ls;
@@ -89,10 +102,10 @@ SiteTerm mobius_term(const Mobius& action, const Product& product, Dagger dagger
       const int s = chirality == 0 ? i : ls - 1 - i;
       const double wall = i == 0 ? -action.mass : 1;
       const Number left = product.number * (product.left_k ? kappa[s] : 1);
-      const Number right = product.right_k ? kappa[s] : 1;
-      const Number same = product.b ? b[s] : 1;
-      const Number shifted = product.a > 0 ? -k[s] : product.b ? c[s] : 0;
-      const Number carry = product.a < 0 ? k[s] * wall : 0;
+      const Number right = (product.right_k ? kappa[s] : 1) / (product.b < 0 ? b[s] : 1);
+      const Number same = product.b > 0 ? b[s] : 1;
+      const Number shifted = product.a > 0 ? -k[s] : product.b > 0 ? c[s] : 0;
+      const Number carry = wall * (product.a < 0 ? k[s] : product.b < 0 ? -c[s] / b[s] : 0);
       steps.push_back({.carry = carry,
                        .absorb = right,
                        .direct = left * same * right,
@@ -114,8 +127,7 @@ SiteTerm mobius_term(const Mobius& action, const Product& product, Dagger dagger
   if (std::abs(1.0 - cycle) <= nearly_zero) {
     throw Error(
         "M5 is singular: 1 + mass k_0 k_1 ... is zero, with k_s = (1 - c5 w) / (1 + b5 w) and w = 1 + 3 anisotropy + "
-        "m5; change mass, "
-        "m5, b5 or c5");
+        "m5; change mass, m5, b5 or c5");
   }
   // A recurrence that grows would amplify its rounding errors, so it runs the other way, solved for the earlier state.
   const bool grows = std::abs(cycle) > 1;

@@ -6,6 +6,7 @@
 
 namespace kdslash {
 
+Factors mobius_factors(const Mobius& action, Form form, Dagger dagger);
 SiteTerm mobius_term(const Mobius& action, const Product& product, Dagger dagger);
 std::array<std::complex<double>, 2> mobius_wall_source(const Mobius& action, int s);
 
@@ -30,7 +31,8 @@ inline Description description_of(const Mobius& p) {
           .slices =
               Slices{.kind = Slices::Kind::Fifth, .count = p.ls, .wall_source = std::bind_front(mobius_wall_source, p)},
           .site_terms = SiteTerms{.term = std::bind_front(mobius_term, p)},
-          .forms = Forms{.offered = {Hop, Full, Schur, SchurSym, Dslash4pre, Dslash5, M5inv, Site, SiteInverse}},
+          .forms = Forms{.offered = {Hop, Full, Schur, SchurSym, Dslash4pre, Dslash5, M5inv, Site, SiteInverse},
+                         .factors = std::bind_front(mobius_factors, p)},
           .flops = Flops{.hop = 1320 + 264 + walls, .site_term = 192 + walls, .inverse = 96, .b = 264 + walls},
           .solvers = Solvers{.methods = {Method::Cg}},
           .doubt = p.m5 > 0 ? "m5 is positive, but its sign here is QUDA's: it is minus the domain-wall height, so the "

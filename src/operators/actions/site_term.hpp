@@ -9,12 +9,12 @@
 
 namespace kdslash {
 
-// number · K^left_k · B^b · A^a · K^right_k. A itself appears only without B.
+// number · K^left_k · B^b · A^a · K^right_k. Where both A and B appear, one is inverted and comes second.
 struct Product {
   double number = 1;
   bool left_k = false;
-  bool b = false;
-  int a = 0;  // -1, 0 or 1
+  int b = 0;  // -1, 0 or 1
+  int a = 0;  // likewise
   bool right_k = false;
 };
 

@@ -9,7 +9,8 @@ namespace kdslash {
 // The Schur form is A times the Schur complement, and H† = -H.
 inline Factors staggered_factors(double mass, Form form, Dagger dagger) {
   Factors factors = usual_factors(form, dagger);
-  if (form == Form::Schur) factors = {.after = {{}, {.number = -1}}, .diagonal = Product{.number = 2 * mass, .a = 1}};
+  if (standard_form(form) == Form::Schur)
+    factors = {.after = {{}, {.number = -1}}, .diagonal = Product{.number = 2 * mass, .a = 1}};
   for (Product& product : factors.after) product.number *= dagger == Dagger::Yes ? -1 : 1;
   return factors;
 }
@@ -59,7 +60,8 @@ inline Description description_of(const ImprovedStaggered& p) {
                       .improved = [p](const GaugeField& thin) { return staggered_links(thin, p); },
                       .improved_by = concat(std::hexfloat, p.tadpole, ' ', p.naik_epsilon, ' ', address(p.fat_links),
                                             ' ', address(p.long_links)),
-                      .long_phases = hisq},
+                      .long_phases = hisq,
+                      .given_links = p.fat_links},
                      1146);
   if (hisq && p.tadpole != 1) description.objection = "--tadpole does not apply to hisq, whose links are made unitary";
   if (!hisq && p.naik_epsilon != 0) description.objection = "--naik-epsilon applies to hisq alone";

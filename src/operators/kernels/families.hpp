@@ -43,14 +43,14 @@ struct FamilyKernels : Kernels {
   // Calls f.template operator()<Hop>().
   template <bool phased = true, class Function>
   static void with_interior(const PassContext& context, const Function& f) {
-    if constexpr (DeviceTraits::gpu && phased) {
-      if (!context.phased()) return with_interior<false>(context, f);
-    }
     if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson)) {
       if (fifth || context.slices >= 4)
-        return f.template operator()<InteriorHop<precision, 1, SharedWilsonStencil<precision>, phased>>();
+        return f.template operator()<InteriorHop<precision, 1, SharedWilsonStencil<precision>, false>>();
     }
     if constexpr (!DeviceTraits::gpu || !fifth) {
+      if constexpr (DeviceTraits::gpu && phased) {
+        if (!context.phased()) return with_interior<false>(context, f);
+      }
       const PackedLinks& compressed = context.stencil.improved ? context.long_links : context.links;
       with_reals(compressed.reconstruct, [&]<int reals>() {
         with_stencil<reals>(context, [&]<class Stencil>() {
@@ -115,19 +115,28 @@ struct FamilyKernels : Kernels {
     return groups;
   }
 
-  void interior(const PassContext& context, const Pass& pass, const LaunchShape& shape) const override {
+  template <class AnyTerm>
+  static void launch_interior(const PassContext& context, const Pass& pass, const LaunchShape& shape) {
     with_interior(context, [&]<class Hop>() {
       const Hop hop(context, pass, shape.blocking);
       if constexpr (DeviceTraits::gpu && !Hop::phased) {
         const Point& cell = context.layout.cell;
         if (pass.packs) {
-          return launch(context, pass, hop, shape.groups_per_team,
-                        SitePacker<precision, Spin>{face_packer<1>(context, pass), Divisor(context.slices),
-                                                    Divisor(cell.x / 2), Divisor(cell.y), Divisor(cell.z)});
+          return launch<AnyTerm>(context, pass, hop, shape.groups_per_team,
+                                 SitePacker<precision, Spin>{face_packer<1>(context, pass), Divisor(context.slices),
+                                                             Divisor(cell.x / 2), Divisor(cell.y), Divisor(cell.z)});
         }
       }
-      launch(context, pass, hop, shape.groups_per_team);
+      launch<AnyTerm>(context, pass, hop, shape.groups_per_team);
     });
+  }
+
+  void interior(const PassContext& context, const Pass& pass, const LaunchShape& shape) const override {
+    if constexpr (fifth) {
+      if (pass.second.fifth && pass.second.fifth->carries)
+        return launch_interior<FifthTermOfX<precision, Coefficient>>(context, pass, shape);
+    }
+    launch_interior<Term>(context, pass, shape);
   }
 
   void exterior(const PassContext& context, const Pass& pass) const override {

@@ -116,8 +116,8 @@ class FifthTerm {
     const auto* const steps = reinterpret_cast<const Pack*>(first_.steps);
     const auto* const closings = reinterpret_cast<const Pack*>(closings_);
     const int step_packs = 2 * ls() * int{sizeof(Step) / sizeof(Pack)};
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, table_packs(ls())),
-                         [&](int i) { start_copy(to + i, i < step_packs ? steps + i : closings + (i - step_packs)); });
+    share_out(team, table_packs(ls()),
+              [&](int i) { start_copy(to + i, i < step_packs ? steps + i : closings + (i - step_packs)); });
   }
 
   template <int lanes>
@@ -134,7 +134,7 @@ class FifthTerm {
   KDSLASH_STAGE void recur(const Team& team, Staged<Real>* stage, int items) const {
     if (first_.steps == nullptr) return;
     constexpr int chains = sizeof(stage->halves) / sizeof(Chunk<Real>);
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, sites_.quotient(items) * chains), [&](int number) {
+    share_out(team, sites_.quotient(items) * chains, [&](int number) {
       const int site = number / chains;
       const int chirality = number % chains / (chains / 2);
       const bool rising = chirality == first_.rising;
@@ -152,21 +152,8 @@ class FifthTerm {
   template <class Real>
   KDSLASH_STAGE Spinor<Real> finish(const Staged<Real>* stage, int item, int items,
                                     const Early<lanes_of<Real>>& early) const {
-    // Whole items are aligned, so they load in packs.
-    Staged<Real> own = stage[item];
-    const Place place = own.place;
-    auto& halves = own.halves;
-    const auto* const closings =
-        reinterpret_cast<const Coefficient*>(table(stage, items)) + 2 * ls() * sizeof(Step) / sizeof(Coefficient);
-    KDSLASH_UNROLL
-    for (int chirality = 0; chirality < 2; ++chirality) {
-      if (first_.steps == nullptr) {
-        halves[chirality] = times(broadcast<Real>(first_.number / 2), halves[chirality]);
-      } else {
-        const Staged<Real> last = stage[items + sites_.quotient(item)];
-        add(halves[chirality], spread<Real>(closings[chirality * ls() + place.slice]), last.halves[chirality]);
-      }
-    }
+    const Place place = stage[item].place;
+    Array<HalfSpinor<Real>, 2> halves = closed(stage, item, items);
     if (x_.empty()) return join_chiral(halves[0], halves[1]);
     const auto x = x_.template decode<lanes_of<Real>>(early);
     if (second_.steps != nullptr) {
@@ -176,6 +163,27 @@ class FifthTerm {
     Spinor<Real> sum = join_chiral(halves[0], halves[1]);
     add(sum, Real(second_.number * x.scale), x.value);
     return sum;
+  }
+
+ protected:
+  // Half of S1 of what was staged, after recur.
+  template <class Real>
+  KDSLASH_INLINE Array<HalfSpinor<Real>, 2> closed(const Staged<Real>* stage, int item, int items) const {
+    // Whole items are aligned, so they load in packs.
+    Staged<Real> own = stage[item];
+    const auto* const closings =
+        reinterpret_cast<const Coefficient*>(table(stage, items)) + 2 * ls() * sizeof(Step) / sizeof(Coefficient);
+    KDSLASH_UNROLL
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      auto& half = own.halves[chirality];
+      if (first_.steps == nullptr) {
+        half = times(broadcast<Real>(first_.number / 2), half);
+      } else {
+        const Staged<Real> last = stage[items + sites_.quotient(item)];
+        add(half, spread<Real>(closings[chirality * ls() + own.place.slice]), last.halves[chirality]);
+      }
+    }
+    return own.halves;
   }
 
  private:
@@ -235,6 +243,37 @@ class FifthTerm {
   FifthSteps<precision, Coefficient> second_;
   const Coefficient* closings_;  // of first_
   Divisor sites_;                // by Ls
+};
+
+// For a pass whose S1 is a number and whose S2 has carries. It is x that goes through scratch, ahead of the hops.
+template <Precision precision, class Coefficient>
+class FifthTermOfX : public FifthTerm<precision, Coefficient> {
+ public:
+  static constexpr bool stages_x = true;
+
+  FifthTermOfX(const PassContext& context, const Pass& pass)
+      : FifthTerm<precision, Coefficient>(
+            context, {.out = pass.out, .parity = pass.parity, .first = pass.second, .second = pass.first}),
+        field_(pass.x),
+        number_(static_cast<Scalar<precision>>(pass.first.identity)) {}
+
+  template <int lanes>
+  KDSLASH_INLINE auto x(const Place& place) const {
+    const auto psi = field_.template decode<lanes>(field_.template fetch<lanes, Reuse::Never>(field_.index(place)));
+    return times(psi.scale, psi.value);
+  }
+
+  template <class Real>
+  KDSLASH_STAGE Spinor<Real> finish(const Staged<Real>* stage, int item, int items, const Spinor<Real>& hop) const {
+    const auto halves = this->closed(stage, item, items);
+    Spinor<Real> sum = join_chiral(halves[0], halves[1]);
+    add(sum, broadcast<Real>(number_), hop);
+    return sum;
+  }
+
+ private:
+  Fermions<precision, 12> field_;
+  Scalar<precision> number_;
 };
 
 }  // namespace kdslash

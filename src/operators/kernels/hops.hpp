@@ -9,7 +9,7 @@ namespace kdslash {
 
 // All legs, from the rank's own field, with no branch: a leg that leaves the rank wraps around, and its weight is the
 // boundary sign, or zero where the exterior pass will supply it. `with_phases` allows complex factors too: a GPU has
-// kernels of their own for those, and a host takes a branch.
+// kernels of their own for those, and a host takes a branch. Shared links take them in any case.
 template <Precision precision, int width, class Stencil, bool with_phases>
 class InteriorHop {
   using Spin = typename Stencil::Spin;
@@ -23,7 +23,7 @@ class InteriorHop {
   static constexpr bool shares = SharesLinks<Stencil>;
   static constexpr bool phased = with_phases;
   static constexpr int link_reals = decltype(Stencil::links)::compiled_reals;
-  using Shared = SharedLinks<Real>;
+  using Shared = SharedLegs<Real>;
 
   InteriorHop(const PassContext& context, const Pass& pass, const Blocking& blocking)
       : stencil_(context, pass), in_(pass.in), order_(context.layout, context.slices, pass.parity, blocking) {
@@ -39,18 +39,26 @@ class InteriorHop {
     return sum;
   }
 
-  // Fills team scratch with the links of the sites that have these items.
+  // Fills team scratch for the sites that have these items.
   KDSLASH_INLINE void share(const Team& team, Shared* shared, int first, int items) const {
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, 8 * site_in_team(items)), [&](int i) {
-      const int group = site(first + i / 8 * in_.slices()).place.group;
-      const Matrix<Real> link = stencil_.links.template load<lanes>(group * lanes, i % 8);
-      KDSLASH_UNROLL
-      for (int k = 0; k < 9; ++k) shared[i / 8].legs[i % 8].link[k] = link[k];
+    share_out(team, 8 * order_.slices().quotient(items), [&](int i) {
+      const int number = i & 7;
+      const Site site = order_.first_slice(order_.slices().quotient(first) + (i >> 3));
+      const Step step = follow(number, site);
+      auto link = times(step.weight, stencil_.links.template load<lanes>(step.links, stencil_.leg(number).side()));
+      if (any_phase_ && step.wraps) link = times(phases_[number], link);
+      Shared& own = shared[i >> 3];
+      own.slots[number].link = {link};
+      own.neighbours[number] = step.neighbour;
+      if (number == 0) own.group = site.place.group;
     });
-    team.team_barrier();
   }
 
-  KDSLASH_INLINE int site_in_team(int item) const { return order_.slices().quotient(item); }
+  // After share and a barrier, for an item of the team.
+  KDSLASH_INLINE Site site(const Shared* shared, int item) const {
+    const int slice = order_.slices().take(item);
+    return {.point = {}, .place = {shared[item].group, slice, 0}, .shared = shared + item};
+  }
 
  private:
   // How one leg finds its neighbour. `inner` serves the coordinates from `first` to `first + span`, and `wrapped` those
@@ -72,24 +80,43 @@ class InteriorHop {
     (add<numbers>(sum, site), ...);
   }
 
+  // A Route from one site.
+  struct Step {
+    int neighbour;
+    int links;
+    Real weight;
+    bool wraps;
+  };
+
+  KDSLASH_INLINE Step follow(int number, const Site& site) const {
+    const int axis = stencil_.leg(number).axis;
+    const Route& route = routes_[number];
+    const bool wraps = static_cast<unsigned>(site.point[axis] - route.first) >= route.span;
+    const int distance = wraps ? route.wrapped.distance : route.inner.distance;
+    const int offset = axis == 0 ? ((distance + (site.point.x & 1)) >> 1) * in_.slices() * lanes : distance;
+    const int own = site.place.group * lanes;
+    return {.neighbour = in_.index(site.place) + offset,
+            .links = axis == 3 && !wraps ? stencil_.links.inner_time_index(own) : own,
+            .weight = wraps ? route.wrapped.weight : route.inner.weight,
+            .wraps = wraps};
+  }
+
+  KDSLASH_INLINE Step recall(int number, const Site& site) const {
+    return {static_cast<const Shared*>(site.shared)->neighbours[number] + site.place.slice, 0, broadcast<Real>(1),
+            false};
+  }
+
   template <int number>
   KDSLASH_INLINE void add(Value& sum, const Site& site) const {
-    const Leg leg = stencil_.leg(number);
-    const Route& route = routes_[number];
-    const bool wraps = static_cast<unsigned>(site.point[leg.axis] - route.first) >= route.span;
-    const int distance = wraps ? route.wrapped.distance : route.inner.distance;
-    const int offset = leg.axis == 0 ? ((distance + (site.point.x & 1)) >> 1) * in_.slices() * lanes : distance;
+    const Step step = shares ? recall(number, site) : follow(number, site);
     const auto psi = Input::template decode<lanes, true>(
-        in_.template fetch<lanes>(in_.index(site.place) + offset, wraps ? route.shift : LaneShift{}));
-    const int own = site.place.group * lanes;
-    const int links = leg.axis == 3 && !wraps ? stencil_.links.inner_time_index(own) : own;
-    const Real weight = (wraps ? route.wrapped.weight : route.inner.weight) * psi.scale;
-    auto face = Spin::template project<Input::Store::bias>(leg.projector, psi.value);
+        in_.template fetch<lanes>(step.neighbour, step.wraps ? routes_[number].shift : LaneShift{}));
+    auto face = Spin::template project<Input::Store::bias>(stencil_.leg(number).projector, psi.value);
     if constexpr (phased) {
-      if (DeviceTraits::gpu || (any_phase_ && wraps))
-        face = times(wraps ? phases_[number] : Complex<Real>{broadcast<Real>(1), Real{}}, face);
+      if (DeviceTraits::gpu || (any_phase_ && step.wraps))
+        face = times(step.wraps ? phases_[number] : Complex<Real>{broadcast<Real>(1), Real{}}, face);
     }
-    add_leg<phased>(sum, stencil_, number, site, links, weight, face);
+    add_leg<phased>(sum, stencil_, number, site, step.links, Real(step.weight * psi.scale), face);
     if constexpr (lanes > 1 && Spin::count > 3) keep_in_memory(sum);
     if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) settle<Spin::count>(sum);
   }
@@ -115,7 +142,7 @@ class InteriorHop {
       }
       return kdslash::bit_cast<Real>(values);
     };
-    if constexpr (phased) phases_[number] = {on_edge(real ? 1 : edge.real(), 1), on_edge(edge.imag(), 0)};
+    if constexpr (phased || shares) phases_[number] = {on_edge(real ? 1 : edge.real(), 1), on_edge(edge.imag(), 0)};
     any_phase_ = any_phase_ || !real;
     routes_[number] = {.first = std::max(-step, 0),
                        .span = static_cast<unsigned>(extent - std::abs(step)),
@@ -129,7 +156,7 @@ class InteriorHop {
   Input in_;
   SiteOrder order_;
   Array<Route, Stencil::legs> routes_;
-  Array<Complex<Real>, phased ? Stencil::legs : 1> phases_ = {};  // of the wrapped ways
+  Array<Complex<Real>, phased || shares ? Stencil::legs : 1> phases_ = {};  // of the wrapped ways
   bool any_phase_ = false;
 };
 

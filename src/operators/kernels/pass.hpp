@@ -32,7 +32,7 @@ struct Pass {
   FermionSpan x = {};
   int parity;  // of out and x
   const PassTerm& first;
-  const PassTerm& second;                      // has no inversion and no carries
+  const PassTerm& second;                      // has no inversion, and carries only if `first` is a number
   Dagger dagger = Dagger::No;                  // of D
   Traversal traversal = Traversal::Ascending;  // of the sites
   bool packs = false;  // whether the interior pass packs the faces of `in`, which only a GPU's can, without phases

@@ -32,17 +32,18 @@ struct PassKernel {
   static constexpr Registers registers =
       precision == Precision::Double
           ? (Hop::shares || (bare && Hop::link_reals == 8) ? Registers::Many : Registers::Most)
-      : precision == Precision::Single ? (Hop::shares && Term::staged ? Registers::Few : Registers::Some)
-                                       : (Hop::shares || bare ? Registers::Fewest : Registers::Few);
+      : precision == Precision::Single
+          ? (Hop::shares ? (Term::staged ? Registers::Fewest : Registers::Few) : Registers::Some)
+          : (Hop::shares || bare ? Registers::Fewest : Registers::Few);
 
-  // A team's scratch holds its staged items, then its shared links.
+  // A team's scratch holds its staged items, then its sites' shared legs.
   static int stage_bytes(int groups, int slices) {
     int bytes = Term::staged ? groups * slices * sizeof(Item) : 0;
     if constexpr (Recurrent<Term>) bytes += Term::template spare_bytes<Real>(groups, slices);
     return bytes;
   }
   static int scratch_bytes(int groups, int slices) {
-    return stage_bytes(groups, slices) + (Hop::shares ? groups * sizeof(SharedLinks<Real>) : 0);
+    return stage_bytes(groups, slices) + (Hop::shares ? groups * sizeof(SharedLegs<Real>) : 0);
   }
 
   Hop hop;
@@ -67,22 +68,41 @@ struct PassKernel {
     char* scratch = nullptr;
     if constexpr (Term::staged || Hop::shares)
       scratch = static_cast<char*>(team_scratch<alignof(Item)>(team, scratch_size));
-    [[maybe_unused]] auto* const links = reinterpret_cast<SharedLinks<Real>*>(scratch + links_offset);
+    [[maybe_unused]] auto* const links = reinterpret_cast<SharedLegs<Real>*>(scratch + links_offset);
     [[maybe_unused]] auto* const stage = reinterpret_cast<Item*>(scratch);
     if constexpr (Recurrent<Term>) term.prepare(team, stage, items);
+    const auto put = [&](int item, const Site& site, const auto& psi) {
+      stage[item] = {{{chiral_half(psi, 0), chiral_half(psi, 1)}}, site.place, site.active ? 1 : 0};
+    };
+    if constexpr (StagesX<Term>) {
+      for_each_item(team, items, [&](int item) {
+        const Site site = hop.site(first + item);
+        put(item, site, term.template x<lanes>(site.place));
+      });
+    }
     if constexpr (Hop::shares) hop.share(team, links, first, items);
+    if constexpr (StagesX<Term>) await_copies();
+    if constexpr (Hop::shares || StagesX<Term>) team.team_barrier();
     const auto locate = [&](int item) {
-      Site site = hop.site(first + item);
-      if constexpr (Hop::shares) site.shared = links + hop.site_in_team(item);
-      if constexpr (requires { Hop::adds_to_out; }) out.anticipate(out.index(site.place));
-      return site;
+      if constexpr (Hop::shares) {
+        return hop.site(links, item);
+      } else {
+        const Site site = hop.site(first + item);
+        if constexpr (requires { Hop::adds_to_out; }) out.anticipate(out.index(site.place));
+        return site;
+      }
     };
 
-    if constexpr (Term::staged) {
+    if constexpr (StagesX<Term>) {
+      term.recur(team, stage, items);
       for_each_item(team, items, [&](int item) {
         const Site site = locate(item);
-        const Spinor<Real> sum = hop(site);
-        stage[item] = {{{chiral_half(sum, 0), chiral_half(sum, 1)}}, site.place, site.active ? 1 : 0};
+        complete(site.place, term.finish(stage, item, items, hop(site)));
+      });
+    } else if constexpr (Term::staged) {
+      for_each_item(team, items, [&](int item) {
+        const Site site = locate(item);
+        put(item, site, hop(site));
       });
       const auto store = [&](const auto& finish) {
         for_each_item(team, items, [&](int item) {

@@ -1,16 +1,16 @@
 // The site terms of the 4D operators, in registers. Each turns a site's hop into S1(hop) + S2(x).
 //
 // A term that is not `staged` has finish(place, hop). A staged one needs other slices of its site, so the hops of a
-// team go through scratch, as chiral halves, and it has finish(stage, item). fifth_term.hpp has a third kind.
+// team go through scratch, as chiral halves, and it has finish(stage, item). fifth_term.hpp has further kinds.
 #pragma once
 
-#include "operators/kernels/pass.hpp"
+#include "operators/kernels/stencils.hpp"
 
 namespace kdslash {
 
 // One item in scratch. Its size is an odd number of packs, which spreads items over a GPU's memory banks.
 template <class Real>
-struct alignas(alignof(Complex<Real>) < 16 ? 16 : alignof(Complex<Real>)) Staged {
+struct alignas(scratch_alignment<Real>) Staged {
   Array<HalfSpinor<Real>, 2> halves;
   Place place;
   int active;
@@ -18,6 +18,8 @@ struct alignas(alignof(Complex<Real>) < 16 ? 16 : alignof(Complex<Real>)) Staged
 
 template <class Term>
 concept Recurrent = requires { Term::recurrent; };
+template <class Term>
+concept StagesX = requires { Term::stages_x; };
 
 template <class T>
 struct Coefficients {
@@ -41,20 +43,23 @@ class TwistTerm {
 
   template <class Real>
   KDSLASH_STAGE Vector<Real, count> finish(const Place& place, const Vector<Real, count>& hop) const {
-    auto sum = zeros<Real, count>();
-    add_term(sum, first_, {hop, broadcast<Real>(1)});
-    if (!x_.empty()) add_term(sum, second_, x_.template load_scaled<lanes_of<Real>>(x_.index(place)));
+    auto sum = times(broadcast<Real>(first_.identity), hop);
+    add_twist(sum, first_.twist, broadcast<Real>(1), hop);
+    if (x_.empty()) return sum;
+    const auto x = x_.template load_scaled<lanes_of<Real>>(x_.index(place));
+    add(sum, Real(second_.identity * x.scale), x.value);
+    add_twist(sum, second_.twist, x.scale, x.value);
     return sum;
   }
 
  private:
   template <class Real>
-  KDSLASH_INLINE static void add_term(Vector<Real, count>& sum, const Coefficients<Scalar<precision>>& c,
-                                      const Scaled<Vector<Real, count>, Real>& psi) {
-    add(sum, Real(c.identity * psi.scale), psi.value);
+  KDSLASH_INLINE static void add_twist(Vector<Real, count>& sum, Scalar<precision> twist, const Real& scale,
+                                       const Vector<Real, count>& psi) {
     if constexpr (count == 12) {
+      if (twist == 0) return;
       KDSLASH_UNROLL
-      for (int i = 0; i < 12; ++i) sum[i].add(Real(c.twist * psi.scale), times_i(psi.value[(i + 6) % 12]));
+      for (int i = 0; i < 12; ++i) sum[i].add(Real(twist * scale), times_i(psi[(i + 6) % 12]));
     }
   }
 

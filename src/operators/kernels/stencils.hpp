@@ -73,20 +73,26 @@ struct WilsonStencil {
   KDSLASH_INLINE static bool negative(int /*number*/, const Point& /*p*/) { return false; }
 };
 
-// A site's links in team scratch, expanded once for all its slices. The pad spreads sites over the memory banks.
+// Of what a team keeps in scratch, so that a GPU moves it in whole packs.
 template <class Real>
-struct SharedLinks {
-  struct alignas(Pack) alignas(Matrix<Real>) Slot {
-    Matrix<Real> link;
+inline constexpr std::size_t scratch_alignment = std::max(alignof(Pack), alignof(Complex<Real>));
+
+// What a site's slices have in common, which its team works out once and keeps in scratch. Its size is an odd number
+// of packs, which spreads sites over the memory banks.
+template <class Real>
+struct SharedLegs {
+  struct alignas(scratch_alignment<Real>) Slot {
+    Matrix<Real> link;  // expanded, and with the leg's weight and phase
   };
-  Array<Slot, 8> legs;
-  Pack pad;
+  Array<Slot, 8> slots;
+  alignas(Pack) Array<int, 8> neighbours;  // the indices of their first slices
+  int group;
 };
 
 template <Precision precision>
 struct SharedWilsonStencil : WilsonStencil<precision, 0> {
   using WilsonStencil<precision, 0>::WilsonStencil;
-  using Shared = SharedLinks<Scalar<precision>>;
+  using Shared = SharedLegs<Scalar<precision>>;
 };
 
 template <class Stencil>
@@ -148,7 +154,7 @@ KDSLASH_INLINE void add_leg(Sum& sum, const Stencil& stencil, int number, const 
   const Real signed_weight = stencil.negative(number, site.point) ? -weight : weight;
   Face moved;
   if constexpr (SharesLinks<Stencil>) {
-    const auto slot = static_cast<const typename Stencil::Shared*>(site.shared)->legs[leg.side()];
+    const auto slot = static_cast<const typename Stencil::Shared*>(site.shared)->slots[number];
     moved = transport(slot.link, face);
   } else if (number < 8) {
     moved = transport(stencil.links.template load<lanes_of<Real>>(index, leg.side()), face);
