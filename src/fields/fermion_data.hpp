@@ -44,6 +44,12 @@ class Fermions {
     return records_.template fetch<lanes, reuse>(index, 0, shift);
   }
 
+  // Where Store::in_place holds.
+  template <int lanes>
+  KDSLASH_INLINE const Value<lanes>& view(int index, LaneShift shift, Value<lanes>& spare) const {
+    return records_.view(index, 0, shift, spare);
+  }
+
   KDSLASH_INLINE void anticipate(int index) const { records_.anticipate(index); }
 
   // With `biased`, every real is too large by Store::bias.

@@ -105,18 +105,21 @@ class Records {
     return *reinterpret_cast<const As*>(block(index, slot));
   }
 
+  // The same with its lanes shifted, which takes a copy in `spare`.
+  template <class As>
+  KDSLASH_INLINE const As& view(int index, int slot, LaneShift shift, As& spare) const {
+    if (shift.mask == 0) return view<As>(index, slot);
+    copy_shifted(&spare, block(index, slot), shift);
+    return spare;
+  }
+
   // A load is fetch() and then decode(). Only the second waits for memory.
   template <int lanes, Reuse reuse = Reuse::Likely>
   KDSLASH_INLINE Words<lanes> fetch(int index, int slot = 0, [[maybe_unused]] LaneShift shift = {}) const {
     Words<lanes> raw;
     if constexpr (lanes > 1) {
-      const char* first = block(index, slot);
-      Words<lanes> shifted;
-      if (shift.mask != 0) {
-        load_shifted<lanes>(shifted, first, shift);
-        first = reinterpret_cast<const char*>(&shifted);
-      }
-      load_vectors<lanes>(raw, first);
+      Words<lanes> spare;
+      copy_vectors(&raw, &view(index, slot, shift, spare));
     } else {
       load_packs<reuse>(raw, index, slot);
     }
@@ -152,9 +155,7 @@ class Records {
   KDSLASH_INLINE void store(int index, const Value<lanes>& value, int slot = 0) const {
     const Words<lanes> raw = encode<lanes>(value);
     if constexpr (lanes > 1) {
-      auto* const vectors = reinterpret_cast<Lanes<Word, lanes>*>(block(index, slot));
-      KDSLASH_UNROLL
-      for (int i = 0; i < words; ++i) vectors[i] = raw[i];
+      copy_vectors(block(index, slot), &raw);
     } else {
       store_packs<reuse>(raw, index, slot);
     }
@@ -199,16 +200,17 @@ class Records {
     if constexpr (first + pack_words<first> < words) store_packs<reuse, first + pack_words<first>>(raw, index, slot);
   }
 
-  template <int lanes>
-  KDSLASH_INLINE static void load_vectors(Words<lanes>& raw, const char* block) {
-    KDSLASH_UNROLL
-    for (int i = 0; i < words; ++i) raw[i] = reinterpret_cast<const Lanes<Word, lanes>*>(block)[i];
+  using Row = Lanes<Word, simd_lanes<precision>>;
+
+  // Not as a loop or a memcpy, which GCC makes in memory and not in registers.
+  template <int first = 0>
+  KDSLASH_INLINE static void copy_vectors(void* to, const void* from) {
+    static_cast<Row*>(to)[first] = static_cast<const Row*>(from)[first];
+    if constexpr (first + 1 < words) copy_vectors<first + 1>(to, from);
   }
 
-  template <int lanes>
-  KDSLASH_STAGE static void load_shifted(Words<lanes>& raw, const char* block, LaneShift shift) {
-    load_vectors<lanes>(raw, block);
-    for (int i = 0; i < words; ++i) raw[i] = shift_lanes(raw[i], shift);
+  KDSLASH_STAGE static void copy_shifted(void* to, const void* from, LaneShift shift) {
+    for (int i = 0; i < words; ++i) static_cast<Row*>(to)[i] = shift_lanes(static_cast<const Row*>(from)[i], shift);
   }
 
   template <int lanes>

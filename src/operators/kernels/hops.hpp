@@ -109,14 +109,25 @@ class InteriorHop {
   template <int number>
   KDSLASH_INLINE void add(Value& sum, const Site& site) const {
     const Step step = shares ? recall(number, site) : follow(number, site);
-    const auto psi = Input::template decode<lanes, true>(
-        in_.template fetch<lanes>(step.neighbour, step.wraps ? routes_[number].shift : LaneShift{}));
-    auto face = Spin::template project<Input::Store::bias>(stencil_.leg(number).projector, psi.value);
+    const LaneShift shift = step.wraps ? routes_[number].shift : LaneShift{};
+    if constexpr (Input::Store::template in_place<lanes>) {
+      // A copy would not fit a host's registers.
+      Value spare;
+      add<number>(sum, site, step, in_.template view<lanes>(step.neighbour, shift, spare), step.weight);
+    } else {
+      const auto psi = Input::template decode<lanes, true>(in_.template fetch<lanes>(step.neighbour, shift));
+      add<number>(sum, site, step, psi.value, step.weight * psi.scale);
+    }
+  }
+
+  template <int number>
+  KDSLASH_INLINE void add(Value& sum, const Site& site, const Step& step, const Value& psi, const Real& weight) const {
+    auto face = Spin::template project<Input::Store::bias>(stencil_.leg(number).projector, psi);
     if constexpr (phased) {
       if (DeviceTraits::gpu || (any_phase_ && step.wraps))
         face = times(step.wraps ? phases_[number] : Complex<Real>{broadcast<Real>(1), Real{}}, face);
     }
-    add_leg<phased>(sum, stencil_, number, site, step.links, Real(step.weight * psi.scale), face);
+    add_leg<phased>(sum, stencil_, number, site, step.links, weight, face);
     if constexpr (lanes > 1 && Spin::count > 3) keep_in_memory(sum);
     if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) settle<Spin::count>(sum);
   }
