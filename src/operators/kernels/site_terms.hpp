@@ -57,7 +57,6 @@ class TwistTerm {
   KDSLASH_INLINE static void add_twist(Vector<Real, count>& sum, Scalar<precision> twist, const Real& scale,
                                        const Vector<Real, count>& psi) {
     if constexpr (count == 12) {
-      if (twist == 0) return;
       KDSLASH_UNROLL
       for (int i = 0; i < 12; ++i) sum[i].add(Real(twist * scale), times_i(psi[(i + 6) % 12]));
     }
