@@ -34,6 +34,13 @@ struct DeviceTraits {
 #else
   static constexpr int warp = gpu ? 32 : 1;  // which on SYCL is the sub-group that Kokkos asks for
 #endif
+  // Whether a load of 16-bit numbers may say that they are not reused. SYCL's compiler for CPUs narrows such a load to
+  // one number, and then crashes.
+#if defined(KOKKOS_ENABLE_SYCL)
+  static constexpr bool streams_16_bits = false;
+#else
+  static constexpr bool streams_16_bits = true;
+#endif
   // The most threads that any kernel asks for in a team; on a host, the most items.
   static constexpr int team_limit = 256;
   // The work of a team where nothing better is known, in slices of a group.

@@ -121,7 +121,8 @@ class Records {
       Words<lanes> spare;
       copy_vectors(&raw, &view(index, slot, shift, spare));
     } else {
-      load_packs<reuse>(raw, index, slot);
+      constexpr bool hinted = !fixed || DeviceTraits::streams_16_bits;
+      load_packs<hinted ? reuse : Reuse::Likely>(raw, index, slot);
     }
     return raw;
   }
