@@ -165,7 +165,6 @@ INSTANTIATE_TEST_SUITE_P(Solvers, SolveInTemporalGauge,
                          testing::Values(Clover{}, NdegTwistedMass{}, varying_mobius(2), Staggered{.mass = 0.4}),
                          action_label);
 
-// On unit links with periodic time, kappa = 1/8 annihilates a constant field, so no x gives one.
 using MobiusSolve = Solve;
 
 // The last two have a singular B, which must stay out of the variable.
@@ -214,6 +213,7 @@ TEST(PartitionedSolve, MeetsTheToleranceWithAndWithoutAPhase) {
   }
 }
 
+// On unit links with periodic time, kappa = 1/8 annihilates a constant field, so no x gives one.
 TEST(SingularSystem, IsReportedAsAFailure) {
   const GaugeField unit({MPI_COMM_WORLD, {4, 4, 4, 4}});
   for (const Method method : {Method::Cg, Method::BiCgStab}) {
