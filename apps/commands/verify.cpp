@@ -115,7 +115,7 @@ void check_memory(const Settings& settings, const Geometry& geometry, const std:
 }
 
 Table make_table(const Settings& settings, const std::vector<Action>& actions) {
-  std::vector<Table::Column> columns = {{"operator", -1}, {"form", -17}};
+  std::vector<Table::Column> columns = {{"operator", -1}, {"form", -19}};
   for (const Action& action : actions) {
     columns[0].width = std::min(columns[0].width, -static_cast<int>(name(action).size()));
   }

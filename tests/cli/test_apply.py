@@ -70,6 +70,7 @@ def test_verify_covers_forms_daggers_precisions_and_compressions() -> None:
     )
     assert all(r["verified"] and r["error"] <= r["tolerance"] and r["coverage"] == "whole" for r in results)
     assert "PASS: 108 of 108" in outcome.out
+    assert len({line.index("PASS") for line in outcome.out.splitlines() if line.startswith("wilson")}) == 1
 
 
 def test_verify_passes_every_operator_on_two_ranks() -> None:
