@@ -119,6 +119,14 @@ void Report::finish() const {
   });
 }
 
+void Table::fit(const std::vector<std::string>& cells) {
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    int& width = columns_.at(i).width;
+    const auto needed = static_cast<int>(cells[i].size());
+    width = width < 0 ? std::min(width, -needed) : std::max(width, needed);
+  }
+}
+
 std::string Table::header() const {
   std::vector<std::string> titles;
   titles.reserve(columns_.size());

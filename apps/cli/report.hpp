@@ -40,10 +40,12 @@ class Table {
  public:
   struct Column {
     std::string title;
-    int width;  // negative for text that is flush left
+    int width;  // the least; negative for text that is flush left
   };
 
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+  // Widens the first columns to hold these cells.
+  void fit(const std::vector<std::string>& cells);
   std::string header() const;
   std::string row(const std::vector<std::string>& cells) const;
 

@@ -20,14 +20,10 @@ std::vector<std::string> case_cells(const Case& item) {
 Table case_table(const std::vector<Case>& cases, const std::vector<Table::Column>& others) {
   std::vector<Table::Column> columns = {
       {"operator", -1}, {"form", -1}, {"precision", -1}, {"reals", -1}, {"lattice", -1}};
-  for (const Case& item : cases) {
-    const auto cells = case_cells(item);
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      columns[i].width = std::min(columns[i].width, -static_cast<int>(cells[i].size()));
-    }
-  }
   columns.insert(columns.end(), others.begin(), others.end());
-  return Table(columns);
+  Table table(columns);
+  for (const Case& item : cases) table.fit(case_cells(item));
+  return table;
 }
 
 Json describe_plan(const Settings& settings, const Case& item) {

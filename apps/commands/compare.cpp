@@ -25,7 +25,13 @@ Json settings_of(const Json& result) {
   return all;
 }
 
-std::vector<std::string> lines_of(const Table& table, const Json& result, const Json& old) {
+// A row of the table, and the lines under it.
+struct Entry {
+  std::vector<std::string> cells;
+  std::vector<std::string> lines;
+};
+
+Entry entry_of(const Json& result, const Json& old) {
   std::string label = result.at("operator");
   if (result.value("ls", 1) > 1) label += concat(" Ls ", result.at("ls"));
   if (result.value("rhs", 1) > 1) label += concat(" rhs ", result.at("rhs"));
@@ -42,29 +48,37 @@ std::vector<std::string> lines_of(const Table& table, const Json& result, const 
     if (from != to && (same_age || before.contains(key) == after.contains(key)))
       lines.push_back(concat("  ", key, ": ", text_of(from), " -> ", text_of(to)));
   }
-  lines.insert(lines.begin(),
-               table.row({label, result.at("form"), result.at("precision"), text_of(result.at("reconstruct")),
-                          to_string(result.at("lattice").get<Extents>()), result.value("transport", "auto"),
-                          fixed(result.at("baseline_time_us"), 1), fixed(result.at("time_us"), 1),
-                          times(result.at("baseline_ratio")), result.value("noisy", false) ? "noisy" : ""}));
-  return lines;
+  return {.cells = {label, result.at("form"), result.at("precision"), text_of(result.at("reconstruct")),
+                    to_string(result.at("lattice").get<Extents>()), result.value("transport", "auto"),
+                    fixed(result.at("baseline_time_us"), 1), fixed(result.at("time_us"), 1),
+                    times(result.at("baseline_ratio")), result.value("noisy", false) ? "noisy" : ""},
+          .lines = lines};
+}
+
+void print_entries(const std::vector<Entry>& entries, const Report& report) {
+  Table table({{"operator", -1},
+               {"form", -1},
+               {"precision", -1},
+               {"reals", -1},
+               {"lattice", -1},
+               {"transport", -1},
+               {"old/us", 1},
+               {"new/us", 1},
+               {"speed", 1},
+               {"", -1}});
+  for (const Entry& entry : entries) table.fit(entry.cells);
+  report.print(table.header());
+  for (const Entry& entry : entries) {
+    report.print(table.row(entry.cells));
+    for (const std::string& line : entry.lines) report.print(line);
+  }
 }
 
 }  // namespace
 
 int compare(const Settings& settings, Report& report) {
   const Baseline baseline("OLD", settings.baseline);
-  const Table table({{"operator", -22},
-                     {"form", -12},
-                     {"precision", -1},
-                     {"reals", -1},
-                     {"lattice", -15},
-                     {"transport", -1},
-                     {"old/us", 9},
-                     {"new/us", 9},
-                     {"speed", 7},
-                     {"", -1}});
-  std::vector<std::string> lines = {table.header()};
+  std::vector<Entry> entries;
   Json results = Json::array();
   Json system;
   int failed = 0;
@@ -80,7 +94,7 @@ int compare(const Settings& settings, Report& report) {
         ++(result.value("verified", true) ? unlike : failed);
         continue;
       }
-      std::ranges::copy(lines_of(table, result, *baseline.like(result)), std::back_inserter(lines));
+      entries.push_back(entry_of(result, *baseline.like(result)));
       results.push_back(result);
     }
   });
@@ -88,7 +102,7 @@ int compare(const Settings& settings, Report& report) {
     throw Error(concat("'", settings.baseline, "' has no case like those of '", settings.in,
                        "': operator, form, storage, lattice, partitions and number of ranks must agree"));
   }
-  for (const std::string& line : lines) report.print(line);
+  print_entries(entries, report);
   if (unlike > 0) report.print(concat(unlike, " cases of '", settings.in, "' have no like one, and are left out"));
   const std::size_t missing = baseline.size() - matched.size();
   if (missing > 0)

@@ -1,5 +1,5 @@
 // kdslash info: the build, and where each rank runs.
-#include <algorithm>
+#include <array>
 
 #include "cli/report.hpp"
 #include "core/message.hpp"
@@ -17,17 +17,12 @@ int info(const Settings& /*settings*/, Report& report) {
   report.print("MPI", build.mpi_library);
   report.print();
 
-  int host_width = 1;
-  int device_width = 1;
-  for (const RankInfo& rank : report.ranks()) {
-    host_width = std::max(host_width, static_cast<int>(rank.host.size()));
-    device_width = std::max(device_width, static_cast<int>(rank.device.size()));
-  }
-  const Table table({{"rank", 1},
-                     {"host", -host_width},
-                     {"device", -device_width},
-                     {"MPI takes device buffers", -1},
-                     {build.gpu ? "device id" : "threads", -1}});
+  Table table({{"rank", 1},
+               {"host", -1},
+               {"device", -1},
+               {"MPI takes device buffers", -1},
+               {build.gpu ? "device id" : "threads", -1}});
+  for (const RankInfo& rank : report.ranks()) table.fit({concat(report.ranks().size() - 1), rank.host, rank.device});
   report.print(table.header());
   for (std::size_t i = 0; i < report.ranks().size(); ++i) {
     const RankInfo& rank = report.ranks()[i];

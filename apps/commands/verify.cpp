@@ -44,6 +44,10 @@ Coverage coverage(const Settings& settings, const Geometry& geometry, const Acti
                                                                                     : Coverage::Sample;
 }
 
+std::vector<std::string> label_cells(const Action& action, Form form, Dagger dagger) {
+  return {std::string(name(action)), concat(name(form), dagger == Dagger::Yes ? " dagger" : "")};
+}
+
 std::vector<Row> make_rows(const Settings& settings, const GaugeField& gauge, const Action& action, Coverage covered) {
   std::vector<Row> rows;
   for (const Form form : settings.forms) {
@@ -51,10 +55,8 @@ std::vector<Row> make_rows(const Settings& settings, const GaugeField& gauge, co
     for (const Dagger dagger : {Dagger::No, Dagger::Yes}) {
       if (settings.dagger && dagger == Dagger::No) continue;
       const Application application = application_of(action, form, dagger, storages(settings, action).front());
-      rows.push_back({form,
-                      dagger,
-                      Expected(gauge, application, source_seed(settings), covered),
-                      {std::string(name(action)), concat(name(form), dagger == Dagger::Yes ? " dagger" : "")}});
+      rows.push_back({form, dagger, Expected(gauge, application, source_seed(settings), covered),
+                      label_cells(action, form, dagger)});
     }
   }
   return rows;
@@ -115,15 +117,16 @@ void check_memory(const Settings& settings, const Geometry& geometry, const std:
 }
 
 Table make_table(const Settings& settings, const std::vector<Action>& actions) {
-  std::vector<Table::Column> columns = {{"operator", -1}, {"form", -19}};
-  for (const Action& action : actions) {
-    columns[0].width = std::min(columns[0].width, -static_cast<int>(name(action).size()));
-  }
+  std::vector<Table::Column> columns = {{"operator", -1}, {"form", -1}};
   for (const OperatorOptions& options : storages(settings, actions.front())) {
     columns.push_back({concat(name(options.precision), '/', static_cast<int>(options.reconstruct)), 8});
   }
   columns.push_back({"check", -1});
-  return Table(columns);
+  Table table(columns);
+  for (const Action& action : actions) {
+    for (const Form form : settings.forms) table.fit(label_cells(action, form, Dagger::Yes));
+  }
+  return table;
 }
 
 }  // namespace

@@ -53,6 +53,13 @@ def test_compare_names_missing_cases_and_changed_settings():
     assert read_json("both.json")["missing_cases"] == 1
 
 
+def test_compare_keeps_its_columns_in_line():
+    store("long.json", operator="twisted-clover-doublet", ls=2, rhs=12, time_us=123456789)
+    header, *rows = run("compare long.json long.json").out.splitlines()[:3]
+    assert [row.index("4x4x4x8") for row in rows] == [header.index("lattice")] * 2
+    assert [len(row) for row in rows] == [len(header)] * 2
+
+
 def test_compare_refuses_what_it_cannot_judge_and_fails_a_wrong_result():
     store("old.json")
     store("unlike.json", rhs=2, both={"dagger": True})
