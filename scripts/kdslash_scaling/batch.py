@@ -6,30 +6,32 @@ import re
 import shlex
 import subprocess
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import InputError
 from .files import write_text
 from .launch import point_script
+from .options import (
+    MPIEXEC,
+    QSUB,
+    SBATCH,
+    SRUN,
+    Option,
+    batch_options,
+    last_of_each,
+    launcher_words,
+    qsub_directives,
+    sbatch_directive,
+)
 from .profiles import Site
 from .study import Point, Study
 
 ALLOCATION = "allocation"
 MINUTES_A_POINT = 15
 
-
-def _directive(option: str) -> str:
-    """sbatch splits its directives itself: it knows double quotes and backslashes, and expands nothing."""
-    if not option.isprintable():
-        raise InputError(f"the sbatch option {option!r} has a control character")
-    if not option.startswith("-") or " " in option.partition("=")[0]:
-        raise InputError(f"the sbatch option {option!r} must have the form --name or --name=value")
-    if shlex.quote(option) == option:
-        return f"#SBATCH {option}"
-    name, _, value = option.partition("=")
-    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return f'#SBATCH {name}="{escaped}"'
+# The variables whose names do not follow from those of their options, as SBATCH_ACCOUNT does.
+SBATCH_VARIABLES = {"time": "SBATCH_TIMELIMIT", "mem": "SBATCH_MEM_PER_NODE", "switches": "SBATCH_REQ_SWITCH"}
 
 
 def _literal(path: Path) -> str:
@@ -38,14 +40,8 @@ def _literal(path: Path) -> str:
     return text.replace("\\", "\\\\") if "\\" in text else text.replace("%", "%%")
 
 
-def _without_repeats(options: list[str]) -> list[str]:
-    """Of long options with one name, the last."""
-    names = [option.partition("=")[0] if option.startswith("--") else None for option in options]
-    return [option for i, option in enumerate(options) if names[i] is None or names[i] not in names[i + 1 :]]
-
-
-def _call(command: list[str], folder: Path) -> str:
-    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+def _call(command: list[str], folder: Path, environment: dict[str, str] | None = None) -> str:
+    process = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
     if process.returncode != 0:
         raise InputError(f"`{shlex.join(command)}` failed: {process.stderr.strip()}")
     return process.stdout
@@ -58,6 +54,8 @@ class Batch(ABC):
     account: str | None = None
     exclusive: bool = True
     together: bool = False  # whether all points share one allocation
+    options: list[str] = field(default_factory=list)  # the user's, for sbatch or qsub
+    launcher_options: list[str] = field(default_factory=list)  # the user's, for srun or mpiexec
 
     @abstractmethod
     def _directives(self, stem: Path, job: str, ranks: int, time: str) -> list[str]: ...
@@ -99,7 +97,7 @@ class Batch(ABC):
         job = self._submit(study.folder, f"{name}.sh")
         for point in points:
             write_text(study.file(point, "job"), job + "\n")
-        return f"submitted as job {job}"
+        return f"submitted as job {job.replace(';', ' on ')}"
 
     def start(self, study: Study, point: Point) -> str:
         return self.submit(study, point.name, [point])
@@ -111,52 +109,76 @@ class Slurm(Batch):
         placed = [f"--nodes={nodes}", f"--ntasks-per-node={per_node}"] if self.site.ranks_per_node else []
         return [f"--ntasks={ranks}", *placed]
 
+    def _given(self) -> list[Option]:
+        named = [f"--{key}={value}" for key, value in (("time", self.time), ("account", self.account)) if value]
+        return batch_options(SBATCH, self.options) + batch_options(SBATCH, named)
+
     def _directives(self, stem: Path, job: str, ranks: int, time: str) -> list[str]:
-        options = [f"--job-name={job}", f"--output={_literal(stem)}.log", "--open-mode=append", *self._layout(ranks)]
-        options += ["--exclusive"] * (self.exclusive and "--oversubscribe" not in self.site.sbatch)
-        options += [f"--time={time}", *self.site.sbatch]
-        options += [f"--{key}={value}" for key, value in (("time", self.time), ("account", self.account)) if value]
-        return [_directive(option) for option in _without_repeats(options)]
+        ours = [f"--job-name={job}", f"--output={_literal(stem)}.log", "--open-mode=append", *self._layout(ranks)]
+        ours += ["--exclusive"] * self.exclusive + [f"--time={time}"]
+        options = batch_options(SBATCH, ours) + batch_options(SBATCH, self.site.sbatch) + self._given()
+        # sbatch refuses these two together, so the later one replaces the earlier.
+        sharing = [option for option in options if option.name in ("exclusive", "oversubscribe")]
+        options = [option for option in options if option not in sharing or option.name == sharing[-1].name]
+        return [sbatch_directive(option) for option in last_of_each(options)]
 
     def _starter(self, ranks: int) -> list[str]:
-        layout = self._layout(ranks) if self.together else []
-        return ["srun", *_without_repeats([*layout, "--kill-on-bad-exit=1", *self.site.srun])]
+        ours = [*(self._layout(ranks) if self.together else []), "--kill-on-bad-exit=1"]
+        return ["srun", *launcher_words(SRUN, ours + self.site.srun, self.launcher_options)]
 
     def _submit(self, folder: Path, script: str) -> str:
-        return _call(["sbatch", "--parsable", script], folder).strip().partition(";")[0]
+        # A variable such as SBATCH_ACCOUNT overrides a directive, and must not override what the user has just asked.
+        names = [option.name for option in self._given()]
+        overriding = {SBATCH_VARIABLES.get(name, "SBATCH_" + name.upper().replace("-", "_")) for name in names}
+        environment = {key: value for key, value in os.environ.items() if key not in overriding}
+        return _call(["sbatch", "--parsable", script], folder, environment).strip()
 
 
 class Pbs(Batch):
     """With the mpiexec of HPE's PALS or of MPICH."""
 
     def _directives(self, stem: Path, job: str, ranks: int, time: str) -> list[str]:
-        options = [f"-N {job}", "-V", "-j oe", f"-o {stem.name}.pbs", f"-l select={self._nodes(ranks)[0]}"]
-        options += [f"-l place=scatter{':excl' * self.exclusive}", f"-l walltime={time}", *self.site.qsub]
-        options += [f"-A {self.account}"] if self.account else []
-        for option in options:
-            if not re.fullmatch(r"-\w( [\w:=@.,+/-]+)?", option):
-                raise InputError(f"the qsub option {option!r} must have the form '-q name' or '-l name=value'")
-        last = {option.partition("=")[0] if option.startswith("-l") else option[:2]: option for option in options}
-        return [f"#PBS {option}" for option in last.values()]
+        ours = [f"-N {job}", "-V", "-j oe", f"-o {stem.name}.pbs", f"-l select={self._nodes(ranks)[0]}"]
+        ours += [f"-l place=scatter{':excl' * self.exclusive}", f"-l walltime={time}"]
+        named = [f"-lwalltime={self.time}"] if self.time else []
+        named += [f"-A{self.account}"] if self.account else []
+        groups = (ours, self.site.qsub, self.options, named)
+        return qsub_directives([option for group in groups for option in batch_options(QSUB, group)])
 
     def _starter(self, ranks: int) -> list[str]:
-        return ["mpiexec", "-n", str(ranks), "-ppn", str(self._nodes(ranks)[1]), *self.site.mpiexec]
+        defaults = ["-ppn", str(self._nodes(ranks)[1]), *self.site.mpiexec]
+        return ["mpiexec", "-n", str(ranks), *launcher_words(MPIEXEC, defaults, self.launcher_options)]
 
     def _submit(self, folder: Path, script: str) -> str:
         return _call(["qsub", script], folder).strip()
 
 
+def _in_pbs_queue(job: str) -> bool:
+    process = subprocess.run(["qstat", job], capture_output=True, text=True, errors="replace")
+    cause = process.stderr.strip()
+    # A server that does not answer says nothing about the job, which must then not be submitted twice.
+    if process.returncode != 0 and cause and not re.search("unknown job|has finished", cause, re.IGNORECASE):
+        raise InputError(f"`qstat {job}` failed, so the job may still be in the queue: {cause}")
+    return process.returncode == 0
+
+
+def _slurm_queue(cluster: str, folder: Path) -> set[str]:
+    """The user's jobs, as `sbatch --parsable` names them: 12, or 12;cluster if it was told a cluster."""
+    command = ["squeue", "--noheader", "--all", "--format=%i", f"--user={os.getuid()}"]
+    if not cluster:
+        return set(_call(command, folder).split())
+    return {f"{job};{cluster}" for job in _call([*command, f"--clusters={cluster}"], folder).split()}
+
+
 def queued_ranks(study: Study) -> set[int]:
     """The points whose job still waits or runs. PBS's jobs have their server's name after a dot."""
     jobs = {
-        point.ranks: study.file(point, "job").read_text().strip()
+        point.ranks: study.file(point, "job").read_text(errors="replace").strip()
         for point in study.points
         if study.file(point, "job").exists() and not study.file(point, "status").exists()
     }
-    pbs = {job for job in jobs.values() if "." in job}
-    queue = {job for job in pbs if subprocess.run(["qstat", job], capture_output=True).returncode == 0}
-    if set(jobs.values()) - pbs:
-        queue |= set(
-            _call(["squeue", "--noheader", "--all", "--format=%i", f"--user={os.getuid()}"], study.folder).split()
-        )
+    pbs = {job for job in jobs.values() if "." in job.partition(";")[0]}
+    queue = set(filter(_in_pbs_queue, pbs))
+    for cluster in {job.partition(";")[2] for job in set(jobs.values()) - pbs}:
+        queue |= _slurm_queue(cluster, study.folder)
     return {ranks for ranks, job in jobs.items() if job in queue}

@@ -4,10 +4,11 @@ import math
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import InputError
 from .files import read_json
+from .text import listed
 
 PHASES = ("pack", "exchange", "interior", "exterior")
 
@@ -61,12 +62,17 @@ class Halo:
     exchanges: int  # in one application
 
 
-@dataclass(frozen=True)
-class RankTime:
+class RankTime(NamedTuple):
+    """A tuple, which is quick to make: a file may hold a million."""
+
     rank: int
     host: str
     time_us: float  # of its own kernels
     slow: bool
+
+
+def rank_name(rank: int, host: str) -> str:
+    return f"rank {rank} on {host}" if host else f"rank {rank}"
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,9 @@ class Result:
     noisy: bool = False
     ranks: tuple[RankTime, ...] = ()
     iterations: int | None = None  # of a solve, whose time_us is that of one
+    failed_ranks: tuple[tuple[int, str], ...] = ()  # those whose sites disagreed with the reference, with their hosts
+    sites_checked: int | None = None  # the fewest that any rank compared with the reference
+    changed_method: bool = False  # whether a solve's iterations are of two kinds
 
     @property
     def slow_ranks(self) -> list[RankTime]:
@@ -96,13 +105,24 @@ class Bench:
     results: list[Result]
 
 
+def failed_rank_names(results: list[Result]) -> list[str]:
+    return [rank_name(*failed) for failed in sorted({failed for result in results for failed in result.failed_ranks})]
+
+
+def where_failed(results: list[Result]) -> str:
+    """The end of a sentence about a failure. It is empty for results that do not name their failed ranks."""
+    names = failed_rank_names(results)
+    return f" at {listed(names, 4)}" if names else ""
+
+
 def shared_hardware(system: dict[str, Any], ranks: int, cpus: int | None) -> str:
-    """What a run's ranks share, if that makes its times no measure of scaling."""
+    """What a run's ranks share, if that makes its times no measure of scaling. `cpus` are those of a lone host."""
     if system.get("shared_gpu"):
         return "a GPU"
-    cpus = cpus or system.get("cpus")
+    hosts = system.get("hosts")
+    cpus = (cpus if hosts == 1 else None) or system.get("cpus")
     threads = 1 if system.get("gpu") else system.get("threads", 1)
-    return "cores" if cpus and system.get("hosts") == 1 and ranks > 1 and ranks * threads > cpus else ""
+    return "cores" if cpus and hosts and ranks > 1 and ranks * threads > cpus * hosts else ""
 
 
 def positive(value: Any) -> float:
@@ -111,7 +131,7 @@ def positive(value: Any) -> float:
     return float(value)
 
 
-def _extents(values: Any) -> Extents:
+def parse_extents(values: Any) -> Extents:
     if len(values) != 4:
         raise ValueError(f"{values} is not four extents")
     return tuple(math.ceil(positive(value)) for value in values)
@@ -126,8 +146,8 @@ def parse_case(entry: dict[str, Any]) -> Case:
         reconstruct=int(entry["reconstruct"]),
         ls=int(entry["ls"]),
         rhs=int(entry["rhs"]),
-        lattice=_extents(entry["lattice"]),
-        grid=_extents(entry["grid"]),
+        lattice=parse_extents(entry["lattice"]),
+        grid=parse_extents(entry["grid"]),
         transport=str(entry.get("transport", "auto")),
         halo_precision=str(entry.get("halo_precision", "")),
     )
@@ -149,13 +169,34 @@ def entries(document: dict[str, Any]) -> list[dict[str, Any]]:
         return list(document["results"])
     entry = document | {"form": f"{document['solver']} solve", "precision": document["sloppy"], "dagger": False}
     if "time_s" in document:
-        entry["time_us"] = 1e6 * document["time_s"] / max(document["iterations"], 1)
-        entry["roofline_fraction"] = document["gb_s"] / positive(document["bandwidth_gb_s"])
         entry["verified"] = document["converged"]
+        if document["converged"]:
+            entry["time_us"] = 1e6 * document["time_s"] / max(document["iterations"], 1)
+            entry["roofline_fraction"] = document["gb_s"] / positive(document["bandwidth_gb_s"])
     return [entry]
 
 
+def _parse_failure(entry: dict[str, Any]) -> Result:
+    """Its figures are never shown, and may be zero or null."""
+    hosts = {own["rank"]: str(own["host"]) for own in entry.get("ranks", [])}
+    return Result(
+        case=parse_case(entry),
+        time_us=math.nan,
+        gflops=math.nan,
+        gb_s=math.nan,
+        roofline_fraction=math.nan,
+        verified=False,
+        halo=None,
+        speedup=None,
+        iterations=int(entry["iterations"]) if "iterations" in entry else None,
+        failed_ranks=tuple((int(rank), hosts.get(rank, "")) for rank in entry.get("failed_ranks", [])),
+        sites_checked=int(entry["sites_checked"]) if "sites_checked" in entry else None,
+    )
+
+
 def _parse_result(entry: dict[str, Any]) -> Result:
+    if entry["verified"] is not True or entry.get("failed_ranks"):
+        return _parse_failure(entry)
     time_us = positive(entry["time_us"])
     least, most = (positive(entry.get(key, time_us)) / time_us for key in ("time_us_min", "time_us_max"))
     slow = set(entry.get("slow_ranks", []))
@@ -165,7 +206,7 @@ def _parse_result(entry: dict[str, Any]) -> Result:
         gflops=positive(entry["gflops"]),
         gb_s=positive(entry["gb_s"]),
         roofline_fraction=positive(entry["roofline_fraction"]),
-        verified=entry["verified"] is True,
+        verified=True,
         halo=_parse_halo(entry) if "phases_us" in entry else None,
         speedup=positive(entry["baseline_ratio"]) if "baseline_ratio" in entry else None,
         spread=(min(least, 1), max(most, 1)),
@@ -176,6 +217,8 @@ def _parse_result(entry: dict[str, Any]) -> Result:
             for own in entry.get("ranks", [])
         ),
         iterations=int(entry["iterations"]) if "iterations" in entry else None,
+        sites_checked=int(entry["sites_checked"]) if "sites_checked" in entry else None,
+        changed_method=bool(entry.get("changed_method")),
     )
 
 

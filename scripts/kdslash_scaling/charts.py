@@ -3,6 +3,8 @@
 import io
 import math
 import statistics
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import matplotlib
@@ -10,16 +12,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from .bench import PHASES, Bench, Result, size_text
+from .bench import PHASES, Bench, RankTime, Result, rank_name, size_text
 from .model import Prediction
 from .rows import Row, by_series
 from .study import State
+from .text import visible
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000"]
 MARKERS = "osD^vP<>"
 PRECISIONS = {"double": COLOURS[0], "single": COLOURS[1], "half": COLOURS[2]}
 GREY, RED = "#666666", "#B00020"
+MOST_POINTS = 4096  # in a chart of ranks; more would make the page large and slow
+RANK_GROUPS = 256
+LONGEST_LABEL = 160
+
+# A user's matplotlibrc could hand our labels to TeX.
+matplotlib.rcdefaults()
 
 
 @dataclass(frozen=True)
@@ -29,8 +38,12 @@ class Chart:
 
 
 def _text(text: str) -> str:
-    """Matplotlib takes text between dollar signs for a formula."""
-    return text.replace("$", r"\$")
+    """Any text as one line that Matplotlib shows as it is."""
+    text = visible(text, keep="")
+    if len(text) > LONGEST_LABEL:
+        text = f"{text[: LONGEST_LABEL // 2]}…{text[-LONGEST_LABEL // 2 :]}"
+    # It takes text between dollar signs for a formula, and hides a label that begins with an underscore.
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def _axes(title: str, xlabel: str, ylabel: str = "", height: float = 3.6) -> Axes:
@@ -46,9 +59,11 @@ def _chart(axes: Axes) -> Chart:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
     text, image = io.StringIO(), io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "kdslash"}):
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "kdslash"}):
+        # The SVG holds text, which the browser sets in its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         axes.figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None})
-    axes.figure.savefig(image, format="png", bbox_inches="tight", dpi=150)
+        axes.figure.savefig(image, format="png", bbox_inches="tight", dpi=150)
     return Chart(text.getvalue(), image.getvalue())
 
 
@@ -97,22 +112,26 @@ def _style(index: int) -> dict[str, str]:
 
 
 def _scaling_axes(title: str, ylabel: str, rows: list[Row], values: dict[int, float]) -> Axes:
-    """One line a series through `values`, which is keyed by id(row). Unfinished points are marked on the axis."""
+    """One line a series through `values`, which is keyed by id(row). Points without a value are marked on the axis."""
     axes = _rank_axes(title, ylabel, {row.case.ranks for row in rows})
     for index, (series, group) in enumerate(by_series(rows).items()):
-        done = [(values[id(row)], row.result) for row in group if row.result]
+        done = [(values[id(row)], row.result) for row in group if row.result and id(row) in values]
         _curve(axes, [result.case.ranks for _, result in done], done, series, index)
-    if noisy := [(row.case.ranks, values[id(row)]) for row in rows if row.result and row.result.noisy]:
+    drawn = [row for row in rows if id(row) in values]
+    if noisy := [(row.case.ranks, values[id(row)]) for row in drawn if row.result and row.result.noisy]:
         axes.scatter(*zip(*noisy, strict=True), s=110, marker="x", color=RED, zorder=3, label="noisy")
-    for shares in sorted({row.shares for row in rows if row.shares}):
-        points = [(row.case.ranks, values[id(row)]) for row in rows if row.shares == shares]
+    for shares in sorted({row.shares for row in drawn if row.shares}):
+        points = [(row.case.ranks, values[id(row)]) for row in drawn if row.shares == shares]
         axes.scatter(
             *zip(*points, strict=True), s=170, facecolors="none", edgecolors=RED, label=f"ranks share {shares}"
         )
-    for ranks, state in {row.case.ranks: row.state for row in rows if not row.result}.items():
-        colour = RED if state is State.FAILED else GREY
+    for ranks, row in {row.case.ranks: row for row in rows if id(row) not in values}.items():
+        colour = GREY if row.state is State.PENDING else RED
+        why = row.state.value
+        if row.result:
+            why = f"ranks share {row.shares}" if row.shares else f"other {row.unlike_base}"
         axes.axvline(ranks, color=colour, linewidth=1)
-        axes.text(ranks, 0.04, state.value, color=colour, rotation=90, ha="right", transform=axes.get_xaxis_transform())
+        axes.text(ranks, 0.04, why, color=colour, rotation=90, ha="right", transform=axes.get_xaxis_transform())
     return axes
 
 
@@ -252,31 +271,54 @@ def sizes(rows: list[Row]) -> Chart:
     return _chart(axes)
 
 
-def ranks(results: list[Result]) -> Chart:
-    """A point for each rank in each result. Colours tell neighbouring hosts apart, and the slowest ranks are named."""
-    axes = _axes("Time by rank and host", "rank", "own time over the median rank's")
-    hosts: dict[str, list[tuple[int, float]]] = {}
-    slow: dict[tuple[int, str], float] = {}
+def _relative_times(results: list[Result]) -> Iterator[tuple[RankTime, float]]:
+    """Each rank in each result, with its time over that of the result's median rank."""
     for result in results:
         median = statistics.median(own.time_us for own in result.ranks)
-        for own in result.ranks:
-            hosts.setdefault(own.host, []).append((own.rank, own.time_us / median))
-            if own.slow:
-                slow[own.rank, own.host] = max(own.time_us / median, slow.get((own.rank, own.host), 0))
+        yield from ((own, own.time_us / median) for own in result.ranks)
+
+
+def _rank_chart(axes: Axes, results: list[Result]) -> Chart:
+    """Names the slowest ranks."""
+    slow: dict[tuple[int, str], float] = {}
+    for own, time in _relative_times([result for result in results if result.slow_ranks]):
+        if own.slow:
+            slow[own.rank, own.host] = max(time, slow.get((own.rank, own.host), 0))
+    for rank, host in sorted(slow, key=slow.__getitem__)[-8:]:
+        place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
+        axes.annotate(_text(rank_name(rank, host)), (rank, slow[rank, host]), color=RED, fontsize=8, **place)
+    axes.axhline(1.15, color=GREY, linestyle=":", label="slow above this")
+    axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True))
+    axes.margins(0.12)
+    return _chart(axes)
+
+
+def ranks(results: list[Result]) -> Chart:
+    """A point for each rank in each result. Colours tell neighbouring hosts apart."""
+    axes = _axes("Time by rank and host", "rank", "own time over the median rank's")
+    hosts: dict[str, list[tuple[int, float]]] = {}
+    for own, time in _relative_times(results):
+        hosts.setdefault(own.host, []).append((own.rank, time))
     for index, colour in enumerate(COLOURS[: len(hosts)]):
         names = list(hosts)[index :: len(COLOURS)]
-        # A space keeps Matplotlib from hiding a label that begins with an underscore.
-        label = " " + _text(names[0]) if len(hosts) <= len(COLOURS) else None
+        label = _text(names[0]) if len(hosts) <= len(COLOURS) else None
         axes.scatter(
             *zip(*(point for name in names for point in hosts[name]), strict=True), s=18, color=colour, label=label
         )
-    for rank, host in sorted(slow, key=slow.__getitem__)[-8:]:
-        place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-        axes.annotate(_text(f"rank {rank} on {host}"), (rank, slow[rank, host]), color=RED, fontsize=8, **place)
-    axes.axhline(1.15, color=GREY, linestyle=":", label="slow above this")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.margins(0.12)
-    return _chart(axes)
+    return _rank_chart(axes, results)
+
+
+def rank_groups(results: list[Result]) -> Chart:
+    """For many ranks: a bar over the times of each group of neighbours, so that one slow rank still stands out."""
+    axes = _axes("Time by rank and host", "rank", "own time over the median rank's")
+    size = math.ceil(len(results[0].ranks) / RANK_GROUPS)
+    groups: dict[int, list[float]] = {}
+    for own, time in _relative_times(results):
+        groups.setdefault(own.rank // size, []).append(time)
+    middles = [size * group + (size - 1) / 2 for group in groups]
+    least, most = ([extreme(times) for times in groups.values()] for extreme in (min, max))
+    axes.vlines(middles, least, most, color=COLOURS[0], capstyle="round", label=f"range of {size} rank(s)")
+    return _rank_chart(axes, results)
 
 
 def rates(rows: list[Row]) -> Chart:
@@ -292,7 +334,5 @@ def rates(rows: list[Row]) -> Chart:
         places = [place + height * (index - (len(runs) - 1) / 2) for place, _ in done]
         values = [value for value, _ in points]
         if done:
-            axes.barh(
-                places, values, height, xerr=_errors(points), color=_style(index)["color"], label=" " + _text(run)
-            )
+            axes.barh(places, values, height, xerr=_errors(points), color=_style(index)["color"], label=_text(run))
     return _chart(axes)

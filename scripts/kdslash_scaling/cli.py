@@ -18,11 +18,12 @@ from .bench import extents_text
 from .files import say
 from .launch import Mpirun, write_script
 from .network import Networks, measured_networks
-from .plan import plan_study
+from .plan import check_again, plan_study
 from .profiles import Site, load_site, site_names
 from .study import Point, State, Study
 
 MAX_RANKS = 2**20
+PASSED_ON = ("--sbatch-option", "--qsub-option", "--launcher-options")  # their values start with a dash
 BATCH_OPTIONS = (
     "site",
     "account",
@@ -68,6 +69,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add(
         "--launcher-options",
         default=[],
+        action="extend",
         type=shlex.split,
         metavar="TEXT",
         help="more options for mpirun, srun or mpiexec",
@@ -81,7 +83,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--account", help="the project to charge")
     add("--time", help="the limit of each job; default: 15 minutes a point")
     add("--ranks-per-node", type=_count, metavar="N", help="default: the site's")
-    add("--sbatch-option", action="append", metavar="OPTION", help="as in --sbatch-option=--qos=debug; repeatable")
+    add("--sbatch-option", action="append", metavar="OPTION", help="as in --sbatch-option='-q debug'; repeatable")
     add("--qsub-option", action="append", metavar="OPTION", help="as in --qsub-option='-q debug'; repeatable")
     add("--one-allocation", action="store_true", help="run all points in one job, so that they share their nodes")
     add("--shared", action="store_true", help="do not ask for whole nodes")
@@ -147,16 +149,15 @@ def _launcher(args: argparse.Namespace) -> Mpirun | Batch:
         raise InputError(f"--time {args.time!r}: expected a time such as 01:30:00")
     if not args.dry_run:
         _program("sbatch" if slurm else "qsub", "--dry-run writes the batch scripts without it")
-    # The last of two options wins, but a site's options for mpiexec may end in a wrapper.
-    site = replace(
-        site,
-        ranks_per_node=args.ranks_per_node or site.ranks_per_node,
-        sbatch=site.sbatch + (args.sbatch_option or []),
-        srun=site.srun + args.launcher_options,
-        qsub=site.qsub + (args.qsub_option or []),
-        mpiexec=args.launcher_options + site.mpiexec,
+    return (Slurm if slurm else Pbs)(
+        site=replace(site, ranks_per_node=args.ranks_per_node or site.ranks_per_node),
+        time=args.time,
+        account=args.account,
+        exclusive=not args.shared,
+        together=args.one_allocation,
+        options=args.sbatch_option or args.qsub_option or [],
+        launcher_options=args.launcher_options,
     )
-    return (Slurm if slurm else Pbs)(site, args.time, args.account, not args.shared, args.one_allocation)
 
 
 def _networks(args: argparse.Namespace) -> Networks:
@@ -183,40 +184,56 @@ def _report(paths: list[Path], args: argparse.Namespace) -> None:
 
 def _submit_together(study: Study, launcher: Batch, points: list[Point], dry_run: bool) -> None:
     script = study.folder / f"{ALLOCATION}.sh"
-    write_script(script, launcher.allocation_script(study, points))
+    write_script(study, script, launcher.allocation_script(study, points))
     say(f"wrote {script}" if dry_run else f"{len(points)} points {launcher.submit(study, ALLOCATION, points)}")
+
+
+def _finished_ranks(study: Study, points: list[Point]) -> set[int]:
+    """Refuses to go on if a result cannot be read: it may be sound, and have cost a whole machine's time."""
+    finished = set()
+    for point in points:
+        outcome = study.outcome(point)
+        if outcome.unreadable:
+            raise InputError(
+                f"{outcome.reason}\nThe file is kept, and nothing was started. To run that point again, move the file "
+                f"away; to go on without it, leave {point.ranks} out of --ranks"
+            )
+        if outcome.state is State.DONE:
+            finished.add(point.ranks)
+    return finished
 
 
 def _run(args: argparse.Namespace, options: list[str]) -> int:
     binary = _program(args.binary or _default_binary(), "build it with scripts/run.sh, or give --binary")
     checker = _program(args.check_with, "give --check-with a host build of kdslash") if args.check_with else binary
     launcher = _launcher(args)
-    cpus = len(os.sched_getaffinity(0)) if isinstance(launcher, Mpirun) else None
-    study = plan_study(Study(args.out.resolve(), args.mode, binary, options, []), args.ranks, Path(checker), cpus)
+    study, added = plan_study(Study(args.out.resolve(), args.mode, binary, options, []), args.ranks, Path(checker))
     points = [point for point in study.points if point.ranks in args.ranks]
     scripts = [launcher.script(study, point) for point in points]
     together = launcher if isinstance(launcher, Batch) and launcher.together else None
     if together:
         together.allocation_script(study, points)  # which refuses bad options
     _networks(args)
-    study.save()
+    queued = queued_ranks(study)  # first, so that a job that ends just now is found in one set or the other
+    finished = _finished_ranks(study, points)
+    waiting = [point for point in points if point.ranks not in finished | queued]
+    check_again(study, [point for point in waiting if point.ranks not in added], Path(checker))
+    cpus = len(os.sched_getaffinity(0)) if isinstance(launcher, Mpirun) else None
+    replace(study, points=[replace(point, cpus=cpus) if point in waiting else point for point in study.points]).save()
 
-    queued = queued_ranks(study)
-    waiting = []
     for point, script in zip(points, scripts, strict=True):
         case = point.cases[0]
         say(f"{point.name}: {extents_text(case.lattice)} on {extents_text(case.grid)}: ", end="")
-        if study.outcome(point).state is State.DONE:
+        if point.ranks in finished:
             say("already done")
         elif point.ranks in queued:
             say("already in the queue")
         else:
-            write_script(study.file(point, "sh"), script)
-            waiting.append(point)
+            write_script(study, study.file(point, "sh"), script)
             if args.dry_run:
                 say(f"wrote {study.file(point, 'sh')}")
             else:
-                study.clear(point)
+                study.make_room(point)
                 say("in the one allocation" if together else launcher.start(study, point))
     if together and waiting:
         _submit_together(study, together, waiting, args.dry_run)
@@ -226,12 +243,23 @@ def _run(args: argparse.Namespace, options: list[str]) -> int:
         say(f"When the jobs have ended: {shlex.join([sys.argv[0], 'report', str(args.out)])}")
         return 0
     _report([study.folder], args)
-    return 0 if all(study.outcome(point).state is State.DONE for point in points) else 1
+    return 0 if all(point.ranks in finished or study.outcome(point).state is State.DONE for point in points) else 1
+
+
+def _attach_values(arguments: list[str]) -> list[str]:
+    """Makes one word of `--sbatch-option -Cgpu`, whose second word argparse would take for an option of ours."""
+    words: list[str] = []
+    for word in arguments:
+        if words and words[-1] in PASSED_ON:
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def main(arguments: list[str]) -> int:
     split = arguments.index("--") if "--" in arguments and arguments[0] == "run" else len(arguments)
-    args = _parser().parse_args(arguments[:split])
+    args = _parser().parse_args(_attach_values(arguments[:split]))
     # As an exception, a signal lets a half-written file be removed.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:

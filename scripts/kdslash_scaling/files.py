@@ -1,41 +1,36 @@
-"""Files: JSON within limits, and outputs that are replaced whole or not at all."""
+"""Files: JSON that is read, and outputs that are replaced whole or not at all."""
 
 import contextlib
 import csv
+import errno
 import fcntl
 import io
-import itertools
 import json
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import InputError
-
-MAX_JSON_BYTES = 16_000_000
-MAX_JSON_DEPTH = 64
+from .text import visible
 
 
 def read_json(path: Path) -> Any:
-    """Raises ValueError for what is not JSON or is beyond the limits."""
-    with path.open("rb") as file:
-        text = file.read(MAX_JSON_BYTES + 1)
-    if len(text) > MAX_JSON_BYTES:
-        raise ValueError(f"it is too large; the limit for JSON is {MAX_JSON_BYTES // 10**6} MB")
-    outside_strings = re.sub(rb"\\.", b"", text).split(b'"')[::2]
-    brackets = re.sub(rb"[^][{}]+", b"", b"".join(outside_strings))
-    if any(depth > MAX_JSON_DEPTH for depth in itertools.accumulate(1 if mark in b"[{" else -1 for mark in brackets)):
-        raise ValueError(f"its JSON is nested too deeply; the limit is {MAX_JSON_DEPTH} levels")
-    return json.loads(text)
+    """Raises ValueError for what is not JSON."""
+    try:
+        return json.loads(path.read_bytes())
+    except RecursionError:
+        raise ValueError("its JSON is nested too deeply") from None
+    except MemoryError:
+        raise OSError(errno.ENOMEM, "not enough memory to read it", str(path)) from None
 
 
 def say(text: object, end: str = "\n") -> None:
     """Prints, and carries on if the reader has left, as `head` does."""
+    encoding = sys.stdout.encoding or "utf-8"
     try:
-        print(text, end=end, flush=True)
+        print(visible(str(text)).encode(encoding, "backslashreplace").decode(encoding), end=end, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -60,12 +55,15 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def write_text(path: Path, text: str, errors: str = "backslashreplace") -> None:
-    write_bytes(path, text.encode(errors=errors))
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_bytes(path: Path, data: bytes) -> None:
     target = Path(os.path.realpath(path))
+    # A rename would replace even a device, or a file that its owner has protected.
+    if target.exists() and not (target.is_file() and os.access(target, os.R_OK | os.W_OK)):
+        raise InputError(f"{path} is not a file that can be read and written, so it is left as it is; move it away")
     partial = target.with_name(f".kdslash-{os.getpid()}.partial")
     try:
         partial.write_bytes(data)
@@ -78,9 +76,10 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def spreadsheet_cell(value: object) -> object:
     """Keeps text that a spreadsheet would take for a formula as text."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
+    if not isinstance(value, str):
+        return value
+    text = visible(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:

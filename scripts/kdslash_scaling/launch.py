@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .files import write_text
+from .files import write_bytes
 from .study import Point, Study, command
 
 
@@ -30,8 +30,12 @@ def point_script(study: Study, point: Point, head: list[str], setup: list[str], 
     return "\n".join(lines) + "\n"
 
 
-def write_script(path: Path, text: str) -> None:
-    write_text(path, text, errors="surrogateescape")
+def write_script(study: Study, path: Path, text: str) -> None:
+    """Another script of that name is kept, since the user may have edited it."""
+    script = os.fsencode(text)
+    if not (path.is_file() and os.access(path, os.R_OK) and path.read_bytes() == script):
+        study.set_aside([path])
+        write_bytes(path, script)
     path.chmod(0o755)
 
 

@@ -23,6 +23,11 @@ class Networks:
     measured: dict[str, Network] = field(default_factory=dict)  # by transport
     stated: dict[str, float] = field(default_factory=dict)  # members of a Network, which win
     origin: str = "as stated, or the default"
+    node_ranks: int | None = None  # the ranks of a measurement that never left one host
+
+    def reaches(self, ranks: int) -> bool:
+        """Links inside one node say nothing about more ranks than were measured there, unless both are overridden."""
+        return not self.node_ranks or ranks <= self.node_ranks or {"latency_us", "bandwidth_gb_s"} <= set(self.stated)
 
     def of(self, transport: str, gpu: bool) -> Network | None:
         """None if the measurement has nothing for this transport."""
@@ -53,9 +58,10 @@ def measured_networks(path: Path) -> Networks:
                 halos.setdefault(str(entry["transport"]), []).append(entry)
         measured = {name: _worst(own, kernel_us) for name, own in halos.items() if len({h["bytes"] for h in own}) > 1}
         origin = f"that of {path.name}, measured on {system['ranks']} ranks of {system['hosts']} host(s)"
+        node_ranks = int(system["ranks"]) if system["hosts"] == 1 else None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not the output of `kdslash comms --json`: {cause}") from error
     if not measured:
         raise InputError(f"--comms {path} has no transport with two sizes that passed and are not noisy; run it again")
-    return Networks(measured, origin=origin)
+    return Networks(measured, origin=origin, node_ranks=node_ranks)

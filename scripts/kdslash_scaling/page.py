@@ -1,8 +1,10 @@
 """The pieces of a self-contained HTML page. Every function takes plain text and escapes it."""
 
 import base64
+import html
 from collections.abc import Iterable, Sequence
-from html import escape
+
+from .text import visible
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 70rem; margin: 2rem auto;
@@ -21,6 +23,10 @@ pre { background: #f5f5f5; padding: 0.7rem; white-space: pre-wrap; overflow-wrap
 """
 
 
+def escape(text: str) -> str:
+    return html.escape(visible(text))
+
+
 def element(tag: str, text: str) -> str:
     return f"<{tag}>{escape(text)}</{tag}>"
 
@@ -30,7 +36,7 @@ def warning(text: str) -> str:
 
 
 def figure(svg: str, name: str, caption: str) -> str:
-    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode(errors="replace")).decode()
+    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
     return f'<figure><img alt="{escape(name)}" src="{source}">{element("figcaption", caption)}</figure>'
 
 

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -12,9 +13,14 @@ from pathlib import Path
 
 from . import InputError
 from .bench import Case, Extents, entries, extents_text, parse_case
-from .study import PLAN, Point, State, Study, command, load_study
+from .study import PLAN, Point, Study, command, load_study
 
 SIZE_OPTION = {"weak": "--local-lattice", "strong": "--lattice"}
+MODEL_RANKS = [2**doublings for doublings in range(1, 13)]  # the counts that the model predicts: 2 to 4096
+
+
+class RefusedPoint(InputError):
+    """The program has looked at a point, and cannot run it."""
 
 
 def _names(options: list[str]) -> set[str]:
@@ -42,7 +48,8 @@ def _dry_run(checker: Path, ranks: int, options: list[str], warned: set[str]) ->
     process = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if process.returncode != 0:
         cause = process.stderr.strip() or f"exit status {process.returncode}"
-        raise InputError(f"the point on {ranks} rank(s) cannot run, so none was started:\n{cause}")
+        kind = RefusedPoint if process.returncode == 2 else InputError
+        raise kind(f"the point on {ranks} rank(s) cannot run, so none was started:\n{cause}")
     for line in process.stderr.splitlines():
         if line not in warned:
             print(line, file=sys.stderr)
@@ -70,55 +77,100 @@ def weak_grid(local: Extents, ranks: int) -> Extents:
     return tuple(grid)
 
 
+def _has_link_files(options: list[str]) -> bool:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--gauge", default="random", type=str.lower)
+    gauge = parser.parse_known_args(options)[0].gauge
+    return gauge not in ("random", "weak", "unit") or bool(_names(options) & {"--fat", "--long"})
+
+
 def _weak_arguments(options: list[str], grid: Extents) -> list[str]:
     """Links from a file are repeated on every rank. The program has accepted `options` on one."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--tile", default="1x1x1x1")
-    untiled = parser.parse_known_args(options)[1]
-    parser.add_argument("--gauge", default="random", type=str.lower)
-    given = parser.parse_known_args(options)[0]
-    if given.gauge not in ("random", "weak", "unit") or _names(options) & {"--fat", "--long"}:
+    if _has_link_files(options):
+        parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        parser.add_argument("--tile", default="1x1x1x1")
+        given, untiled = parser.parse_known_args(options)
         tile = tuple(int(count) * ranks for count, ranks in zip(re.split("[xX,]", given.tile), grid, strict=True))
         options = [*untiled, "--tile", extents_text(tile)]
     return [*options, "--grid", extents_text(grid)]
 
 
-def _plan_points(study: Study, ranks: list[int], checker: Path, cpus: int | None) -> list[Point]:
+def _plan_points(study: Study, ranks: list[int], checker: Path, warned: set[str]) -> list[Point]:
     options = study.options
     sized = bool(_names(options) & {SIZE_OPTION[study.mode], "--suite", "--sizes"})
-    warned: set[str] = set()
     if study.mode == "weak" or not sized:
         size = _dry_run(checker, 1, options, warned)[0].lattice
     if not sized:
+        if not checker.samefile(study.binary) and not _has_link_files(options):
+            raise InputError(
+                f"with --check-with, give {SIZE_OPTION[study.mode]} after '--': "
+                "the default size depends on the back end, so only --binary knows it"
+            )
         options = [*options, SIZE_OPTION[study.mode], extents_text(size)]
     points = []
     for count in ranks:
         arguments = _weak_arguments(options, weak_grid(size, count)) if study.mode == "weak" else options
-        points.append(Point(count, arguments, _dry_run(checker, count, arguments, warned), cpus))
+        points.append(Point(count, arguments, _dry_run(checker, count, arguments, warned)))
     return points
 
 
-def _earlier_points(study: Study, cpus: int | None) -> list[Point]:
-    if not (study.folder / PLAN).exists():
-        return []
+def _model_grids(point: Point, checker: Path, warned: set[str]) -> list[list[Extents]]:
+    """Asks for the grids of a strong study's model now, since its report may be made where the program cannot run."""
+    if point.arguments[:1] == ["solve"]:
+        return []  # a solve has no phase times, and so no model
+    grids: list[list[Extents]] = [[] for _ in point.cases]
+    for ranks in MODEL_RANKS:
+        try:
+            cases = _dry_run(checker, ranks, point.arguments, warned)
+        except RefusedPoint:
+            break  # the lattice cannot be split that far
+        for of_case, case in zip(grids, cases, strict=True):
+            of_case.append(case.grid)
+    return grids
+
+
+def _check_found_result(study: Study, point: Point) -> None:
+    """A result that is there before its point is planned counts only if the same arguments made it."""
+    bench = study.outcome(point).bench
+    made_by = bench.system.get("command_line") if bench else None
+    arguments = [word for word in command("", point.arguments)[1:] if not word.startswith("--kokkos-")]
+    if made_by and f" {shlex.join(arguments)} --json " not in re.sub(r" --kokkos-\S+", "", str(made_by)):
+        raise InputError(
+            f"{study.file(point, 'json')} is the result of `{made_by}`, not of this study; "
+            "move it away, or give another --out"
+        )
+
+
+def _earlier_study(study: Study) -> Study:
+    if not os.path.lexists(study.folder / PLAN):
+        return study
     earlier = load_study(study.folder)
     if replace(earlier, points=[]) != study:
         text = shlex.join(command(earlier.binary, earlier.options))
         raise InputError(
             f"{study.folder} holds a {earlier.mode} study of `{text}`; repeat that to resume, or give another --out"
         )
-    return [
-        point if study.outcome(point).state is State.DONE else replace(point, cpus=cpus) for point in earlier.points
-    ]
+    return earlier
 
 
-def plan_study(request: Study, ranks: list[int], checker: Path, cpus: int | None) -> Study:
-    """Gives `request` its points: those already in its folder, and one for each other count of ranks."""
+def check_again(study: Study, points: list[Point], checker: Path) -> None:
+    """For points that an earlier command planned: the program or its input files may have changed since."""
+    warned: set[str] = set()
+    for point in points:
+        _dry_run(checker, point.ranks, point.arguments, warned)
+
+
+def plan_study(request: Study, ranks: list[int], checker: Path) -> tuple[Study, list[int]]:
+    """Gives `request` its points: those already in its folder, and one for each other count, which it returns too."""
     _check_options(request.mode, request.options)
     _check_transports(request.options)
-    points = _earlier_points(request, cpus)
-    if missing := sorted(set(ranks) - {point.ranks for point in points}):
-        points += _plan_points(request, missing, checker, cpus)
+    earlier = _earlier_study(request)
+    warned: set[str] = set()
+    missing = sorted(set(ranks) - {point.ranks for point in earlier.points})
+    added = _plan_points(request, missing, checker, warned) if missing else []
+    for point in added:
+        _check_found_result(request, point)
+    points = earlier.points + added
     points.sort(key=lambda point: point.ranks)
     for point in points:
         if _fixed_part(request.mode, point.cases) != _fixed_part(request.mode, points[0].cases):
@@ -126,4 +178,7 @@ def plan_study(request: Study, ranks: list[int], checker: Path, cpus: int | None
                 f"the cases or sizes on {points[0].ranks} and {point.ranks} ranks do not make a {request.mode} study; "
                 f"name the cases and give {SIZE_OPTION[request.mode]}"
             )
-    return replace(request, points=points)
+    grids = earlier.model_grids
+    if request.mode == "strong" and not any(grids):
+        grids = _model_grids(points[0], checker, warned)
+    return replace(request, points=points, model_grids=grids), missing

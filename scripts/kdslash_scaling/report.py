@@ -1,5 +1,6 @@
 """Writes the CSV, the page and the charts for a study, for outputs of `kdslash bench`, or for several of either."""
 
+import os
 import shlex
 from collections import Counter
 from dataclasses import replace
@@ -14,6 +15,12 @@ from .rows import Row, bench_rows, case_record, record, study_rows
 from .sections import Figures
 from .study import PLAN, State, command, load_study
 
+ROOFLINE_CAPTION = (
+    "The roof is the copy bandwidth measured in the same run. Bytes are counted by convention, which charges 72 reals "
+    "for a clover term that is stored in 56, so a clover operator can pass the roof on any lattice. "
+    "Any operator can pass it on a lattice that fits in a cache."
+)
+
 
 def _model_records(predictions: dict[str, list[Prediction]]) -> list[dict[str, object]]:
     return [
@@ -23,10 +30,18 @@ def _model_records(predictions: dict[str, list[Prediction]]) -> list[dict[str, o
     ]
 
 
+def _remove_model(path: Path) -> None:
+    """Removes the predictions of an earlier report, and no other file of that name."""
+    if path.is_file() and os.access(path, os.R_OK | os.W_OK):
+        header = path.read_bytes().partition(b"\n")[0].strip()
+        if header.startswith(b"ranks,") and header.endswith(b",model_efficiency"):
+            path.unlink()
+
+
 def report_study(folder: Path, networks: Networks) -> Path:
     study = load_study(folder)
     outputs = [folder / name for name in ("scaling.csv", "model.csv", "report.html")]
-    check_distinct([folder / PLAN, *(study.file(point, "json") for point in study.points)], outputs)
+    check_distinct(study.inputs(), outputs)
     rows = study_rows(study)
     states = {row.name: row.state for row in rows}
     counts = ", ".join(
@@ -35,7 +50,7 @@ def report_study(folder: Path, networks: Networks) -> Path:
     )
     summary = f"Points in {folder}: {counts}."
     figures = Figures()
-    predictions, declined = sections.predictions(study.mode, rows, networks)
+    predictions, declined = sections.predictions(study.mode, rows, networks, study.model_grids)
     parts = [
         page.element("pre", shlex.join(command(study.binary, study.options))),
         page.warning(summary) if State.FAILED in states.values() else page.element("p", summary),
@@ -56,8 +71,8 @@ def report_study(folder: Path, networks: Networks) -> Path:
     if predictions:
         write_csv(folder / "model.csv", _model_records(predictions))
     else:
-        (folder / "model.csv").unlink(missing_ok=True)
-    figures.save(folder / "charts")
+        _remove_model(folder / "model.csv")
+    figures.save(folder / "charts", study.inputs())
     write_text(folder / "report.html", page.document(f"{study.mode.capitalize()} scaling of kdslash", parts))
     return folder / "report.html"
 
@@ -76,8 +91,7 @@ def report_benches(files: list[Path], csv: Path, html: Path, chart_folder: Path,
         parts += [page.element("h2", f"{file.name}: {bench.system.get('device', '')}"), *sections.warnings(rows)]
         if _has_speedups(rows):
             parts.append(figures.add(charts.speedups(rows), "Speed-up", "Above 1 is faster than the baseline."))
-        caption = "The roof is the copy bandwidth measured in the same run. Fields that fit in a cache can pass it."
-        parts.append(figures.add(charts.roofline_fractions(rows), "Fraction of the roofline", caption))
+        parts.append(figures.add(charts.roofline_fractions(rows), "Fraction of the roofline", ROOFLINE_CAPTION))
         if any(row.result for row in rows):
             parts.append(figures.add(charts.roofline(bench), "Roofline", "One point for each verified case."))
         parts += [*sections.sizes(figures, rows), *sections.ranks(figures, rows), sections.table(rows)]
@@ -86,7 +100,7 @@ def report_benches(files: list[Path], csv: Path, html: Path, chart_folder: Path,
             parts += sections.model(figures, "weak", *sections.predictions("weak", rows, networks), networks.origin)
         all_rows += rows
     write_csv(csv, [record(row) for row in all_rows])
-    figures.save(chart_folder)
+    figures.save(chart_folder, files)
     write_text(html, page.document("kdslash benchmark", [*parts, sections.provenance(all_rows)]))
     return html
 
@@ -108,7 +122,9 @@ def overlay(paths: list[Path], folder: Path) -> Path:
     """Studies share their curves' axes, and single results their bars'."""
     if (folder / PLAN).exists():
         raise InputError(f"--out {folder} holds a study, whose report would be lost; give another")
-    check_distinct([], [*paths, folder / "overlay.csv", folder / "overlay.html"])
+    inputs = [file for path in paths for file in (load_study(path).inputs() if path.is_dir() else [path])]
+    check_distinct([], paths)
+    check_distinct(inputs, [folder / "overlay.csv", folder / "overlay.html"])
     unique = len({path.name for path in paths}) == len(paths)
     studies, benches = [], []
     for path in paths:
@@ -129,7 +145,7 @@ def overlay(paths: list[Path], folder: Path) -> Path:
     parts += [*sections.sizes(figures, benches), sections.table(rows, with_runs=True), sections.provenance(rows)]
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(folder / "overlay.csv", [record(row) for row in rows])
-    figures.save(folder / "overlay-charts")
+    figures.save(folder / "overlay-charts", inputs)
     write_text(folder / "overlay.html", page.document("kdslash results compared", parts))
     return folder / "overlay.html"
 

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from .bench import PHASES, Bench, Case, Result, extents_text, shared_hardware, size_text
+from .bench import PHASES, Bench, Case, Result, extents_text, rank_name, shared_hardware, size_text, where_failed
 from .study import Outcome, Point, State, Study
+from .text import listed
+
+MOST_IN_A_CELL = 1000  # of ranks or hosts; a spreadsheet's cell holds 32,767 characters
 
 
 @dataclass(frozen=True)
@@ -18,18 +21,21 @@ class Row:
     shares: str = ""  # what the ranks share, if that makes the time no measure of scaling
     efficiency: float | None = None
     noisy_base: bool = False  # whether the point that counts as 100% is noisy
+    unlike_base: str = ""  # the keys of `system` in which it differs from that point
+    checked: Result | None = None  # the result, even if it or its point failed
 
     @property
     def doubts(self) -> list[str]:
         """Why the result is no fair measure of scaling."""
         if not self.result:
             return []
-        slow = [f"rank {own.rank} on {own.host}" for own in self.result.slow_ranks]
-        more = f" and {len(slow) - 4} more" if len(slow) > 4 else ""
+        slow = [rank_name(own.rank, own.host) for own in self.result.slow_ranks]
         doubts = {
             f"ranks share {self.shares}": self.shares,
             "noisy": self.result.noisy,
-            f"slow: {', '.join(slow[:4])}{more}": slow,
+            "BiCGStab gave way to CG": self.result.changed_method,
+            f"slow: {listed(slow, 4)}": slow,
+            f"differs from the smallest point in {self.unlike_base}": self.unlike_base,
         }
         return [text for text, holds in doubts.items() if holds]
 
@@ -47,6 +53,8 @@ def _series_names(cases: list[Case]) -> list[str]:
 
 def _point_row(point: Point, outcome: Outcome, index: int, series: str) -> Row:
     row = Row(point.name, series, point.cases[index], outcome.state, outcome.reason, outcome.bench)
+    if outcome.bench:
+        row = replace(row, checked=outcome.bench.results[index])
     if outcome.bench and outcome.state is State.DONE:
         return replace(
             row,
@@ -56,18 +64,31 @@ def _point_row(point: Point, outcome: Outcome, index: int, series: str) -> Row:
     return row
 
 
+def _difference(one: Bench, other: Bench) -> str:
+    """What, besides their ranks, would make two runs differ in speed."""
+    keys = ["device", "backend", "commit", "compiler", "flags", *([] if one.system.get("gpu") else ["threads"])]
+    return " and ".join(key for key in keys if one.system.get(key) != other.system.get(key))
+
+
 def study_rows(study: Study) -> list[Row]:
-    """Efficiency is the rate per rank over that of the smallest finished point, in weak and strong studies alike."""
+    """Efficiency is the rate per rank over that of the smallest finished point, in weak and strong studies alike.
+
+    A point has none if its ranks share hardware, or if it ran another build or device: the ratio would measure that.
+    """
     outcomes = [(point, study.outcome(point)) for point in study.points]
     rows = []
     for index, series in enumerate(_series_names(study.points[0].cases)):
-        first = None
+        base: tuple[Bench, Result] | None = None
         for point, outcome in outcomes:
             row = _point_row(point, outcome, index, series)
-            if row.result:
-                first = first or row.result
-                efficiency = (row.result.gflops / point.ranks) / (first.gflops / first.case.ranks)
-                row = replace(row, efficiency=efficiency, noisy_base=first.noisy)
+            if row.bench and (result := row.result) and not row.shares:
+                base = base or (row.bench, result)
+                first_bench, first = base
+                if difference := _difference(first_bench, row.bench):
+                    row = replace(row, unlike_base=difference)
+                else:
+                    efficiency = (result.gflops / point.ranks) / (first.gflops / first.case.ranks)
+                    row = replace(row, efficiency=efficiency, noisy_base=first.noisy)
             rows.append(row)
     return rows
 
@@ -76,9 +97,10 @@ def bench_rows(name: str, bench: Bench) -> list[Row]:
     rows = []
     for series, result in zip(_series_names([result.case for result in bench.results]), bench.results, strict=True):
         shares = shared_hardware(bench.system, result.case.ranks, None)
-        row = Row(name, series, result.case, State.DONE, "", bench, result, shares)
+        row = Row(name, series, result.case, State.DONE, "", bench, result, shares, checked=result)
         if not result.verified:
-            row = replace(row, state=State.FAILED, reason="the result disagrees with the reference", result=None)
+            reason = "the result disagrees with the reference" if result.iterations is None else "the solve failed"
+            row = replace(row, state=State.FAILED, reason=reason + where_failed([result]), result=None)
         rows.append(row)
     return rows
 
@@ -98,6 +120,7 @@ def record(row: Row) -> dict[str, object]:
     """The row's line in the CSV. What was not measured is None."""
     result, system = row.result, row.bench.system if row.bench else {}
     phases = result.halo.phases_us if result and result.halo else {}
+    failed = row.checked.failed_ranks if row.checked else ()
     return {
         **case_record(row.case),
         "status": row.state.value,
@@ -111,6 +134,9 @@ def record(row: Row) -> dict[str, object]:
         "time_us_min": result.time_us * result.spread[0] if result else None,
         "time_us_max": result.time_us * result.spread[1] if result else None,
         "noisy": result.noisy if result else None,
-        "slow_ranks": " ".join(str(own.rank) for own in result.slow_ranks) if result else None,
+        "slow_ranks": listed([own.rank for own in result.slow_ranks], MOST_IN_A_CELL, " ") if result else None,
         "iterations": result.iterations if result else None,
+        "sites_checked": row.checked.sites_checked if row.checked else None,
+        "failed_ranks": listed([rank for rank, _ in failed], MOST_IN_A_CELL, " "),
+        "failed_hosts": listed(list(dict.fromkeys(host for _, host in failed if host)), MOST_IN_A_CELL, " "),
     }

@@ -1,16 +1,20 @@
 """The parts of a report's page, and the chart files that go with them."""
 
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import charts, page
-from .bench import extents_text
-from .files import write_bytes, write_text
+from .bench import Extents, extents_text, failed_rank_names
+from .files import check_distinct, write_bytes, write_text
 from .model import Prediction, predict
 from .network import Networks
 from .rows import Row, by_series
+from .text import listed
 
 MAX_WEAK_EFFICIENCY = 1.1
+MOST_NAMED = 100  # ranks or hosts in one warning
 
 
 class Figures:
@@ -23,14 +27,16 @@ class Figures:
         self._charts[f"{len(self._charts) + 1:02}-{name.lower().replace(' ', '-')}"] = chart
         return page.figure(chart.svg, name, caption)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, inputs: list[Path]) -> None:
         """Replaces the charts of an earlier report."""
+        check_distinct(inputs, [folder / f"kdslash-{name}.{kind}" for name in self._charts for kind in ("svg", "png")])
         folder.mkdir(exist_ok=True)
         for name, chart in self._charts.items():
             write_text(folder / f"kdslash-{name}.svg", chart.svg)
             write_bytes(folder / f"kdslash-{name}.png", chart.png)
         for file in folder.iterdir():
-            if (ours := re.fullmatch(r"kdslash-(\d\d+-[a-z-]+)\.(svg|png)", file.name)) and ours[1] not in self._charts:
+            ours = re.fullmatch(r"kdslash-(\d\d+-[a-z-]+)\.(svg|png)", file.name)
+            if ours and ours[1] not in self._charts and file.is_file() and os.access(file, os.R_OK | os.W_OK):
                 file.unlink()
 
 
@@ -59,14 +65,17 @@ def table(rows: list[Row], with_runs: bool = False) -> str:
 
 def warnings(rows: list[Row]) -> list[str]:
     texts = []
+    for name in dict.fromkeys(row.name for row in rows):
+        if failed := failed_rank_names([row.checked for row in rows if row.name == name and row.checked]):
+            texts.append(f"In {name}, sites disagree with the reference at {listed(failed, MOST_NAMED)}.")
     for shares in sorted({row.shares for row in rows if row.shares}):
         ranks = ", ".join(map(str, sorted({row.case.ranks for row in rows if row.shares == shares})))
-        texts.append(f"Runs on {ranks} ranks share {shares}: they show correctness, not scaling.")
+        texts.append(f"Runs on {ranks} ranks share {shares}: they show correctness, and have no efficiency.")
     results = [row.result for row in rows if row.result]
     if noisy := sum(result.noisy for result in results):
         texts.append(f"{noisy} of {len(results)} results are noisy: their batches scatter too widely to quote.")
     if hosts := sorted({own.host for result in results for own in result.slow_ranks}):
-        texts.append(f"Some ranks are over 15% slower than the median rank, on {', '.join(hosts)}.")
+        texts.append(f"Some ranks are over 15% slower than the median rank, on {listed(hosts, MOST_NAMED)}.")
     return [page.warning(text) for text in texts]
 
 
@@ -97,8 +106,13 @@ def ranks(figures: Figures, rows: list[Row]) -> list[str]:
     """Of the runs on the most ranks."""
     most = max((len(row.result.ranks) for row in rows if row.result), default=0)
     results = [row.result for row in rows if row.result and len(row.result.ranks) == most]
-    caption = "Each rank's own kernels, without waiting for others: a point for each rank and case."
-    return [figures.add(charts.ranks(results), "Ranks", caption)] if most > 1 else []
+    if most <= 1:
+        return []
+    caption = "Each rank's own kernels, without waiting for others: "
+    if most * len(results) <= charts.MOST_POINTS:
+        return [figures.add(charts.ranks(results), "Ranks", caption + "a point for each rank and case.")]
+    caption += "a bar for each group of neighbouring ranks, from its fastest rank and case to its slowest."
+    return [figures.add(charts.rank_groups(results), "Ranks", caption)]
 
 
 def phases(figures: Figures, rows: list[Row]) -> list[str]:
@@ -120,15 +134,18 @@ def provenance(rows: list[Row]) -> str:
     return page.element("h2", "Provenance") + page.table(["Key", "Run", "Value"], lines)
 
 
-def predictions(mode: str, rows: list[Row], networks: Networks) -> tuple[dict[str, list[Prediction]], list[str]]:
-    """For each series its prediction, or a sentence on why it has none."""
+def predictions(
+    mode: str, rows: list[Row], networks: Networks, model_grids: Sequence[Sequence[Extents]] = ()
+) -> tuple[dict[str, list[Prediction]], list[str]]:
+    """For each series its prediction, and a sentence on each that is missing or ends early."""
     made, declined = {}, []
-    for series, group in by_series(rows).items():
+    for index, (series, group) in enumerate(by_series(rows).items()):
         gpu = any(row.bench and row.bench.system.get("gpu") for row in group)
         network = networks.of(group[0].case.transport, gpu)
-        found = (
-            predict(mode, [row.result for row in group if row.result and not row.doubts], network) if network else []
-        )
+        stored = model_grids[index] if index < len(model_grids) else ()
+        grids = stored or [row.case.grid for row in group if row.case.ranks > 1]
+        trusted = [row.result for row in group if row.result and not row.doubts]
+        found = predict(mode, trusted, network, grids) if network else []
         doubts = dict.fromkeys(doubt for row in group if row.result and row.result.halo for doubt in row.doubts)
         if not network:
             declined.append(f"{series}: the network of its transport was not measured.")
@@ -137,7 +154,12 @@ def predictions(mode: str, rows: list[Row], networks: Networks) -> tuple[dict[st
         elif mode == "weak" and any(prediction.efficiency > MAX_WEAK_EFFICIENCY for prediction in found):
             declined.append(f"{series}: its phases are faster than its run without a halo, so the points disagree.")
         elif found:
-            made[series] = found
+            if reached := [prediction for prediction in found if networks.reaches(prediction.case.ranks)]:
+                made[series] = reached
+            if len(reached) < len(found):
+                declined.append(f"{series} beyond {networks.node_ranks} ranks: --comms was measured inside one node.")
+            elif mode == "strong" and not stored:
+                declined.append(f"{series} beyond the study's points: repeat `run`, which adds the grids to the plan.")
     return made, declined
 
 

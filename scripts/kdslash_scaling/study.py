@@ -1,15 +1,19 @@
 """A study's folder: its plan, and the files and state of each point."""
 
+import itertools
 import json
-from dataclasses import asdict, dataclass, replace
+import os
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
 from . import InputError
-from .bench import Bench, Case, parse_case, read_bench
+from .bench import Bench, Case, Extents, parse_case, parse_extents, read_bench, where_failed
 from .files import locked, read_json, write_text
 
 PLAN = "study.plan"
+EARLIER = "earlier"  # the folder for the files that a repeated point would replace
+LOG_TAIL_BYTES = 16384
 
 
 def command(binary: str, arguments: list[str]) -> list[str]:
@@ -28,6 +32,7 @@ class Outcome:
     state: State
     bench: Bench | None = None
     reason: str = ""
+    unreadable: bool = False  # whether a file stands in the place of the result, and is not one of this point
 
 
 @dataclass(frozen=True)
@@ -49,40 +54,66 @@ class Study:
     binary: str
     options: list[str]
     points: list[Point]
+    # For the model of a strong study: for each case, the program's grids on 2, 4, 8, ... ranks. Early plans lack them.
+    model_grids: list[list[Extents]] = field(default_factory=list, compare=False)
 
     def file(self, point: Point, suffix: str) -> Path:
         return self.folder / f"{point.name}.{suffix}"
 
     def outcome(self, point: Point) -> Outcome:
         status_file, result = self.file(point, "status"), self.file(point, "json")
-        status = status_file.read_text().strip() if status_file.exists() else ""
-        bench, reason = None, "it wrote no result"
-        if result.exists():
-            try:
-                bench, reason = self._read_result(point), ""
-            except InputError as error:
-                reason = str(error)
-        elif not status:
-            return Outcome(State.PENDING, reason="no result yet")
-        if bench and not all(result.verified for result in bench.results):
-            reason = "a solve failed" if bench.results[0].iterations else "a result disagrees with the reference"
-        elif status not in ("", "0"):
-            reason = f"exit status {status}"
-        return Outcome(State.FAILED if reason else State.DONE, bench, reason)
+        status = status_file.read_text(errors="replace").strip() if status_file.exists() else ""
+        if not os.path.lexists(result):
+            if not status:
+                return Outcome(State.PENDING, reason="no result yet")
+            return Outcome(State.FAILED, reason="it wrote no result" if status == "0" else f"exit status {status}")
+        try:
+            bench = self._read_result(point)
+        except InputError as error:
+            return Outcome(State.FAILED, reason=str(error), unreadable=True)
+        except OSError as error:
+            return Outcome(State.FAILED, reason=f"{result} cannot be read: {error.strerror}", unreadable=True)
+        if failed := [result for result in bench.results if not result.verified]:
+            reason = "a result disagrees with the reference" if failed[0].iterations is None else "a solve failed"
+            return Outcome(State.FAILED, bench, reason + where_failed(failed))
+        if status not in ("", "0"):
+            return Outcome(State.FAILED, bench, f"exit status {status}")
+        return Outcome(State.DONE, bench)
 
     def log_tail(self, point: Point) -> str:
-        log = self.file(point, "log")
-        return "\n".join(log.read_text(errors="replace").splitlines()[-20:]) if log.exists() else ""
+        """Reads only the end, since every rank of a large job may have written to the log."""
+        try:
+            with self.file(point, "log").open("rb") as log:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
+                return "\n".join(log.read().decode(errors="replace").splitlines()[-20:])
+        except OSError as error:
+            return f"The log cannot be read: {error.strerror}"
 
-    def clear(self, point: Point) -> None:
-        for suffix in ("json", "status", "job", "log"):
-            self.file(point, suffix).unlink(missing_ok=True)
+    def inputs(self) -> list[Path]:
+        """The files that a report must not replace."""
+        suffixes = ("json", "sh", "status", "job", "log")
+        return [self.folder / PLAN, *(self.file(point, suffix) for point in self.points for suffix in suffixes)]
+
+    def set_aside(self, files: list[Path]) -> None:
+        """Moves those of the files that exist to EARLIER, under one unused number: ranks-0002.1.log and so on."""
+        files = [file for file in files if os.path.lexists(file)]
+        for number in itertools.count(1):
+            places = [self.folder / EARLIER / f"{file.stem}.{number}{file.suffix}" for file in files]
+            if not any(map(os.path.lexists, places)):
+                break
+        for file, place in zip(files, places, strict=True):
+            place.parent.mkdir(exist_ok=True)
+            file.rename(place)
+
+    def make_room(self, point: Point) -> None:
+        """For another attempt at the point. Nothing is deleted."""
+        self.set_aside([self.file(point, suffix) for suffix in ("json", "status", "job", "log", "pbs")])
 
     def save(self) -> None:
         """Keeps the points that another run has added meanwhile."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
-            stored = load_study(self.folder) if (self.folder / PLAN).exists() else self
+            stored = load_study(self.folder) if os.path.lexists(self.folder / PLAN) else self
             if replace(stored, points=self.points) != self:
                 raise InputError(f"another study has just begun in {self.folder}; give another --out")
             points = {point.ranks: point for point in [*stored.points, *self.points]}
@@ -96,17 +127,23 @@ class Study:
         if [replace(result.case, transport="") for result in bench.results] != [
             replace(case, transport="") for case in point.cases
         ]:
-            raise InputError("its cases or grids are not the planned ones")
+            raise InputError(f"the cases or grids of {self.file(point, 'json')} are not the planned ones")
         return bench
 
 
 def load_study(folder: Path) -> Study:
     try:
         plan = read_json(folder / PLAN)
+        if plan["schema"] != 1:
+            raise ValueError(f"its schema is {plan['schema']}, not 1")
         points = [
             Point(int(entry["ranks"]), entry["arguments"], [parse_case(case) for case in entry["cases"]], entry["cpus"])
             for entry in plan["points"]
         ]
-        return Study(folder, plan["mode"], plan["binary"], plan["options"], points)
+        grids = [[parse_extents(grid) for grid in of_case] for of_case in plan.get("model_grids", [])]
+        if not points:
+            raise ValueError("it has no points")
+        return Study(folder, plan["mode"], plan["binary"], plan["options"], points, grids)
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / PLAN} is damaged ({error}); delete it and repeat the `run` command") from error
+        advice = "move it away and repeat the `run` command, which keeps the results"
+        raise InputError(f"{folder / PLAN} cannot be read ({error}); {advice}") from error

@@ -1,7 +1,6 @@
 """Reports and the model, on made-up results whose answers are known."""
 
 import json
-import math
 from dataclasses import replace
 
 import pytest
@@ -67,6 +66,45 @@ def test_ranks_that_share_hardware_are_marked_and_feed_no_model(tmp_path, setup,
     assert rows[0]["note"] == f"ranks share {shared}"
     assert f"ranks share {shared}" in page.charts["Parallel efficiency"]
     assert "Model" not in page.charts and not (tmp_path / "model.csv").exists()
+    assert (rows[0]["gflops"], rows[0]["efficiency"]) == ("60.0", "")
+
+
+def test_ranks_that_outnumber_the_cores_of_several_hosts_have_no_efficiency(tmp_path):
+    write_study(tmp_path, [2, 4, 8])
+    for ranks in (2, 4, 8):
+        write_bench(tmp_path / f"ranks-{ranks:04}.json", [entry(ranks)], hosts=2, cpus=2)
+    assert [row["efficiency"] for row in report(tmp_path)[0]] == ["1.0", "1.0", ""]
+
+
+@pytest.mark.parametrize("other", [{"device": "a faster one"}, {"commit": "later"}, {"threads": 4}])
+def test_a_point_of_another_build_or_device_has_no_efficiency(tmp_path, other):
+    write_study(tmp_path, [1, 2, 4])
+    write_bench(tmp_path / "ranks-0002.json", [entry(2, gflops=600)], **other)
+    rows, _ = report(tmp_path)
+    assert [row["efficiency"] for row in rows] == ["1.0", "", "1.0"]
+    assert rows[1]["note"] == f"differs from the smallest point in {next(iter(other))}"
+
+
+@pytest.mark.parametrize("as_study", [True, False])
+def test_failed_ranks_are_named_with_their_hosts(tmp_path, as_study):
+    if as_study:
+        write_study(tmp_path, [8])
+    ranks = [{"rank": rank, "host": f"n{rank // 4}", "time_us": None} for rank in range(8)]
+    failure = {"verified": False, "gflops": 0, "ranks": ranks, "failed_ranks": [1, 2, 3, 6, 7], "sites_checked": 48}
+    write_bench(tmp_path / "ranks-0008.json", [entry(8) | failure])
+    (row,), page = report(tmp_path)
+    assert (row["status"], row["gflops"], row["sites_checked"]) == ("failed", "", "48")
+    assert (row["failed_ranks"], row["failed_hosts"]) == ("1 2 3 6 7", "n0 n1")
+    assert row["note"].endswith("reference at rank 1 on n0, rank 2 on n0, rank 3 on n0, rank 6 on n1 and 1 more")
+    assert "rank 6 on n1, rank 7 on n1." in page.text
+
+
+def test_the_roofline_says_why_a_clover_operator_passes_it(tmp_path):
+    write_bench(tmp_path / "run.json", [entry(operator="clover", roofline_fraction=1.07, failed_ranks=[])])
+    (row,), page = report(tmp_path)
+    assert (row["status"], row["failed_ranks"]) == ("ok", "")
+    assert "107%" in page.charts["Fraction of the roofline"]
+    assert "72 reals for a clover term that is stored in 56" in page.text
 
 
 def test_ranks_that_outnumber_the_cores_of_their_host_are_marked_in_any_result(tmp_path):
@@ -119,9 +157,9 @@ def test_other_json_is_refused_and_the_old_report_kept(tmp_path, capsys, results
     assert (tmp_path / "run.html").read_text() == "old"
 
 
-def measured(operator="wilson"):
+def measured():
     """Two ranks of 16^4 sites, with 50 kB on each t face and two exchanges."""
-    case = Case(operator, "schur", False, "single", 12, 1, 1, (16, 16, 16, 32), (1, 1, 1, 2))
+    case = Case("wilson", "schur", False, "single", 12, 1, 1, (16, 16, 16, 32), (1, 1, 1, 2))
     halo = Halo({"pack": 4, "exchange": 999, "interior": 100, "exterior": 6}, (3,), (0, 0, 0, 50e3), 2)
     return Result(case, 110, 1, 1, 1, True, halo, None)
 
@@ -140,17 +178,23 @@ def test_the_model_takes_a_run_without_halo_for_100_percent():
     assert predict("weak", [one, two], Network(5, 100))[0].efficiency == pytest.approx(99 / 110)
 
 
-@pytest.mark.parametrize(("operator", "least", "most"), [("wilson", 2, 4096), ("improved-staggered", 4, 512)])
-def test_the_strong_model_keeps_the_lattice_and_stops_where_it_cannot_be_split(operator, least, most):
-    predictions = predict("strong", [measured(operator)], Network(5, 100))
-    assert predictions[-1].case.ranks == most
-    assert all(math.prod(p.case.local) * p.case.ranks == 2 * 16**4 for p in predictions)
-    assert min(min(p.case.local) for p in predictions) == least
-    assert [p.time_us for p in predictions[:2]] == pytest.approx([110, 60])  # 4 ranks along t: the same faces
+def test_the_strong_model_keeps_the_lattice_on_the_grids_that_it_is_given():
+    predictions = predict("strong", [measured()], Network(5, 100), [(1, 1, 1, 2), (1, 1, 1, 4)])
+    assert [p.case.local for p in predictions] == [(16, 16, 16, 16), (16, 16, 16, 8)]
+    assert [p.time_us for p in predictions] == pytest.approx([110, 60])  # 4 ranks along t: the same faces
+
+
+def test_a_strong_plan_without_grids_is_modelled_on_those_of_its_points(tmp_path):
+    cases = [entry(ranks, lattice=[8, 8, 8, 32]) for ranks in (2, 4)]
+    Study(tmp_path, "strong", "kdslash", [], [Point(case["grid"][3], [], [parse_case(case)]) for case in cases]).save()
+    write_bench(tmp_path / "ranks-0002.json", cases[:1])
+    _, page = report(tmp_path)
+    assert [row["grid"] for row in read_csv(tmp_path / "model.csv")] == ["1x1x1x2", "1x1x1x4"]
+    assert "repeat `run`" in page.text
 
 
 def test_no_phase_falls_below_the_fixed_cost_of_its_kernels():
-    last = predict("strong", [measured()], Network(0.1, 1000, kernel_us=2.5))[-1]
+    last = predict("strong", [measured()], Network(0.1, 1000, kernel_us=2.5), [(8, 8, 8, 8)])[-1]
     assert last.time_us == pytest.approx(4 + 5 + 5, abs=0.1)  # pack is all fixed cost
 
 
@@ -194,6 +238,15 @@ def test_the_model_takes_the_slowest_real_axis_of_comms(tmp_path, capsys):
     assert main(["report", str(tmp_path), "--comms", write_comms(tmp_path / "comms", shared_gpu=True)]) == 2
     assert "share a GPU" in capsys.readouterr().err
     assert main(["report", str(tmp_path), "--comms", str(tmp_path / "ranks-0002.json")]) == 2
+
+
+def test_links_inside_one_node_predict_no_more_ranks_than_were_measured(tmp_path):
+    write_study(tmp_path, [1, 2])
+    _, page = report(tmp_path, "--comms", write_comms(tmp_path / "comms", hosts=1))
+    assert [row["ranks"] for row in read_csv(tmp_path / "model.csv")] == ["2", "4"]
+    assert "beyond 4 ranks" in page.text
+    report(tmp_path, "--comms", str(tmp_path / "comms"), "--latency-us", "2", "--bandwidth-gb-s", "50")
+    assert read_csv(tmp_path / "model.csv")[-1]["ranks"] == "4096"
 
 
 def test_slow_ranks_are_charted_by_host_whose_name_stays_text(tmp_path):

@@ -78,7 +78,9 @@ def test_a_directive_keeps_its_text():
     assert directives(script)[-1] == f"--comment={AWKWARD} #x"
 
 
-@pytest.mark.parametrize("option", ["--account=a\necho b", "--sbatch-option=-q debug"])
+@pytest.mark.parametrize(
+    "option", ["--account=a\necho b", "--sbatch-option=debug", "--sbatch-option=-q", "--sbatch-option=--comment"]
+)
 def test_a_directive_that_sbatch_would_misread_is_refused(tmp_path, capsys, option):
     assert run_study(tmp_path, "weak", "1", "--launcher", "slurm", "--dry-run", option) == 2
     assert "sbatch option" in capsys.readouterr().err
@@ -103,7 +105,7 @@ def test_only_points_neither_done_nor_queued_are_submitted(commands, tmp_path):
 
     assert run_study(*study) == 0
     subprocess.run([folder / "ranks-0001.sh"], check=True)  # job 1 finishes, job 2 waits, job 3 is lost
-    write_program(commands / "squeue", "echo 2; echo 77")
+    write_program(commands / "squeue", "[[ $* == *--clusters=cluster ]] && echo 2 && echo 77")
     assert run_study(*study) == 0
     assert submitted.read_text().split() == ["ranks-0001.sh", "ranks-0002.sh", "ranks-0004.sh", "ranks-0004.sh"]
 
@@ -114,6 +116,24 @@ def test_slurm_takes_the_path_of_the_log_literally(tmp_path, name, escaped):
     assert f"--output={tmp_path}/{escaped}/ranks-0001.log" in directives(
         (tmp_path / name / "ranks-0001.sh").read_text()
     )
+
+
+def test_no_variable_overrides_what_the_user_asks_of_sbatch(commands, tmp_path, monkeypatch):
+    write_program(commands / "sbatch", f'echo "$SBATCH_ACCOUNT,$SBATCH_TIMELIMIT,$SBATCH_QOS" > {tmp_path}/env; echo 1')
+    for name in ("ACCOUNT", "TIMELIMIT", "QOS"):
+        monkeypatch.setenv(f"SBATCH_{name}", "inherited")
+    assert run_study(tmp_path, "weak", "1", "--launcher", "slurm", "--account", "a", "--sbatch-option=-t5") == 0
+    assert (tmp_path / "env").read_text() == ",,inherited\n"
+
+
+def test_a_job_is_not_submitted_twice_while_pbs_does_not_answer(commands, tmp_path):
+    write_program(commands / "qsub", f"echo >> {tmp_path}/submitted; echo 12.server")
+    study = (tmp_path, "weak", "1", "--launcher", "pbs")
+    assert run_study(*study) == 0
+    write_program(commands / "qstat", "echo Connection refused >&2; exit 255")
+    assert (run_study(*study), (tmp_path / "submitted").read_text()) == (2, "\n")
+    write_program(commands / "qstat", "echo qstat: Unknown Job Id 12.server >&2; exit 153")
+    assert (run_study(*study), (tmp_path / "submitted").read_text()) == (0, "\n\n")
 
 
 def test_a_refusal_by_slurm_is_passed_on(commands, tmp_path, capsys):

@@ -13,6 +13,7 @@ import pytest
 
 from kdslash_scaling.plan import weak_grid
 from support import AWKWARD, BINARY, MPIEXEC, Page, read_csv, run_study, write_program
+from test_report import entry, report, write_bench
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts/scaling.py"
 
@@ -40,7 +41,10 @@ def test_a_study_runs_from_one_command_to_its_report(tmp_path, mode, size, growt
         assert (sites(one), sites(two)) == (512, 512 * growth)
         times = [document["results"][case]["time_us"] for document in documents]
         assert float(one["efficiency"]) == 1
-        assert float(two["efficiency"]) == pytest.approx(times[0] / times[1] * growth / 2, rel=1e-4)
+        if "ranks share" in two["note"] or "in threads" in two["note"]:  # as on one GPU, or with OpenMP
+            assert two["efficiency"] == ""
+        else:
+            assert float(two["efficiency"]) == pytest.approx(times[0] / times[1] * growth / 2, rel=1e-4)
         assert float(two["interior_us"]) == documents[1]["results"][case]["phases_us"]["interior"]
 
     page = Page(folder / "report.html")
@@ -63,7 +67,7 @@ def test_a_failed_point_shows_as_failed_and_alone_is_repeated(tmp_path, fault, r
     assert run_study(folder, "strong", "1,2", "--mpirun", launcher) == 1
     failed, finished = read_csv(folder / "scaling.csv")
     assert (failed["status"], failed["note"], failed["gflops"]) == ("failed", reason, "")
-    assert (finished["status"], float(finished["efficiency"])) == ("ok", 1)
+    assert (finished["status"], finished["efficiency"]) == ("ok", "" if "ranks share" in finished["note"] else "1.0")
     page = Page(folder / "report.html")
     assert "failed" in page.charts["Rate"] and reason in page.text
     assert (folder / "ranks-0001.log").read_text().strip() in page.text
@@ -116,11 +120,53 @@ def test_a_folder_takes_more_points_but_no_other_study(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(("tile", "lattices"), [([], "2x2x2x4 2x2x4x4"), (["--tile=4,2,2,1"], "8x4x4x4 8x4x4x8")])
-def test_a_weak_study_repeats_a_gauge_file_on_every_rank_and_warns_once(tmp_path, capsys, tile, lattices):
+def test_a_weak_study_repeats_a_gauge_file_on_every_rank(tmp_path, capsys, tile, lattices):
     np.save(tmp_path / "u.npy", np.broadcast_to(np.eye(3, dtype=complex), (4, 2, 2, 2, 4, 3, 3)))
-    assert run_study(tmp_path, "weak", "1,2", bench=["--gauge", str(tmp_path / "u.npy"), *tile, "--mu", "-0.1"]) == 0
+    assert run_study(tmp_path, "weak", "1,2", bench=["--gauge", str(tmp_path / "u.npy"), *tile]) == 0
     assert [row["lattice"] for row in read_csv(tmp_path / "scaling.csv")] == lattices.split()
-    assert capsys.readouterr().err.count("--mu is ignored") == 1
+    assert "ignored" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "bench", [[], ["--gauge", "Weak"], ["--suite", "weak"], ["solve", "--gauge=unit"], ["--operator", "hisq"]]
+)
+def test_the_script_adds_no_option_that_the_program_has_no_use_for(tmp_path, capsys, bench):
+    assert run_study(tmp_path, "weak", "2", "--dry-run", bench=bench) == 0
+    (point,) = json.loads((tmp_path / "study.plan").read_text())["points"]
+    assert {word for word in point["arguments"][len(bench) :] if word[0] == "-"} <= {"--local-lattice", "--grid"}
+    assert capsys.readouterr().err == ""
+
+
+def test_a_warning_is_passed_on_once_and_a_resumed_point_is_checked_again(tmp_path, capsys):
+    program = write_program(tmp_path / "program", f'echo take care >&2; exec {shlex.quote(BINARY)} "$@"')
+    assert run_study(tmp_path / "study", "weak", "1,2", "--dry-run", binary=program) == 0
+    assert capsys.readouterr().err == "take care\n"
+    write_program(program, "echo no longer taken >&2; exit 2")
+    assert run_study(tmp_path / "study", "weak", "1,2", binary=program) == 2
+    assert "no longer taken" in capsys.readouterr().err and not (tmp_path / "study/ranks-0001.log").exists()
+
+
+def test_another_build_does_not_choose_the_size(tmp_path, capsys):
+    options = ("--dry-run", "--check-with", BINARY)
+    program = write_program(tmp_path / "for-a-gpu", "exit 9")
+    assert run_study(tmp_path / "study", "weak", "1", *options, bench=[], binary=program) == 2
+    assert "give --local-lattice" in capsys.readouterr().err
+    assert run_study(tmp_path / "study", "weak", "1", *options, binary=program) == 0
+
+
+@pytest.mark.parametrize(
+    ("operator", "grids"),
+    [("wilson", "1x1x1x2 1x1x1x4 1x1x2x4 1x2x2x4 2x2x2x4"), ("wilson,hisq", "1x1x1x2")],
+)
+def test_the_strong_model_takes_the_grids_of_the_program_and_then_needs_no_program(tmp_path, operator, grids):
+    program = write_program(tmp_path / "program", f'exec {shlex.quote(BINARY)} "$@"')
+    bench = ["--lattice", "4x4x4x8", "--operator", operator]
+    assert run_study(tmp_path, "strong", "2", "--dry-run", bench=bench, binary=program) == 0
+    program.unlink()
+    (point,) = json.loads((tmp_path / "study.plan").read_text())["points"]
+    write_bench(tmp_path / "ranks-0002.json", [entry(2) | case for case in point["cases"]], hosts=2)
+    report(tmp_path)
+    assert [row["grid"] for row in read_csv(tmp_path / "model.csv") if row["operator"] == "wilson"] == grids.split()
 
 
 def test_a_weak_study_grows_towards_a_hypercube():
