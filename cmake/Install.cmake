@@ -22,7 +22,7 @@ install(TARGETS kdslash_cli)
 
 install(PROGRAMS scripts/scaling.py DESTINATION "${KDSLASH_SHARE_DIR}")
 install(DIRECTORY scripts/kdslash_scaling examples DESTINATION "${KDSLASH_SHARE_DIR}" PATTERN __pycache__ EXCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR TGZ)

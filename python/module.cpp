@@ -14,8 +14,11 @@
 #include "core/misuse.hpp"
 #include "core/system.hpp"
 #include "fields/range.hpp"
+#include "gauge/stored_signs.hpp"
 #include "kdslash/kdslash.hpp"
+#include "operators/cost.hpp"
 #include "options.hpp"
+#include "ranks.hpp"
 
 namespace nb = nanobind;
 
@@ -109,11 +112,11 @@ void load_fermions(FermionField& field, nb::handle given) {
   if (!wide) copy(field, exact);
 }
 
-std::vector<int> shape_of(const FermionField& field) {
-  const auto [x, y, z, t] = field.lattice().local();
+std::vector<int> shape_of(const Lattice& lattice, FieldShape site) {
+  const auto [x, y, z, t] = lattice.local();
   std::vector<int> shape = {t, z, y, x};
-  if (field.shape().slices > 1) shape.insert(shape.begin(), field.shape().slices);
-  if (field.shape().spins > 1) shape.push_back(4);
+  if (site.slices > 1) shape.insert(shape.begin(), site.slices);
+  if (site.spins > 1) shape.push_back(4);
   shape.push_back(3);
   return shape;
 }
@@ -124,11 +127,11 @@ Lattice lattice_for(MPI_Comm comm, Options& options, std::optional<Extents> glob
   options.take("lattice", global, app::parse_extents);
   options.take("local_lattice", local, app::parse_extents);
   options.finish();
+  if (local) require_same(comm, {"the local extents " + to_string(*local)});
+  if (global && local && volume(*local) > 0)
+    placed.grid = implied_grid(*global, "the lattice", *local, placed.grid, ranks_in(comm));
   if (global) return {comm, *global, placed};
   if (!local) throw Error("these links do not tell their extents; give lattice=(x, y, z, t)");
-  const auto extents = all_gather(comm, to_string(*local));
-  if (std::ranges::count(extents, extents.front()) != std::ssize(extents))
-    throw Error("the ranks' extents differ: " + join(extents));
   placed.grid = choose_grid_for_local(*local, ranks_in(comm), placed.grid);
   std::ranges::transform(*local, *placed.grid, local->begin(), std::multiplies());
   return {comm, *local, placed};
@@ -137,7 +140,7 @@ Lattice lattice_for(MPI_Comm comm, Options& options, std::optional<Extents> glob
 GaugeField gauge_of_file(const Path& path, const Texts& texts, std::optional<MPI_Fint> handle) {
   MPI_Comm comm = communicator(handle);
   Options options(texts);
-  ReadOptions reading;
+  ReadOptions reading = options.stored_phases();
   options.take("tile", reading.tile, app::parse_extents);
   std::optional<Extents> global = gauge_file_extents(comm, path);
   if (global) std::ranges::transform(*global, reading.tile, global->begin(), std::multiplies());
@@ -155,8 +158,10 @@ GaugeField gauge_of_array(nb::handle given, const Texts& texts, std::optional<MP
   for (int axis = 0; axis < 4; ++axis)
     local.at(axis) = static_cast<int>(std::min<std::size_t>(array.shape(3 - axis), max_extent + 1));
   Options options(texts);
+  const ReadOptions phases = options.stored_phases();
   GaugeField gauge(lattice_for(comm, options, {}, local));
   load(gauge, array);
+  settle_signs(gauge, phases, "the links of the array");
   return gauge;
 }
 
@@ -176,15 +181,24 @@ void write_links(const GaugeField& gauge, const Path& path, const std::optional<
   write_gauge(gauge, path, *kind);
 }
 
-Action action_of(Options& options, const std::string& name, const GivenLinks& links, const GaugeField& gauge) {
-  return options.action(chosen("operator", name, app::all_actions()), links, gauge.lattice().comm());
+Action action_of(Options& options, const std::string& name, const GivenLinks& links) {
+  return options.action(chosen("operator", name, app::all_actions()), links);
 }
 
-Action changed(const Action& action, const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
+Action changed(const Action& action, const Texts& texts, const GivenLinks& links) {
   Options options(texts);
-  Action result = options.action(action, links, gauge.lattice().comm());
+  Action result = options.action(action, links);
   options.finish();
   return result;
+}
+
+// Faces in floats cannot carry all that a double field holds, and its own range was all that `load` knew of.
+void check_faces(const Operator& dirac, const FermionField& in, Form form) {
+  const Precision faces = halo_precision(dirac.options());
+  if (in.precision() != Precision::Double || faces == Precision::Double) return;
+  if (std::ranges::count(dirac.transports(), "none") == 4) return;
+  require_in_range(largest_real(in.part(is_schur(form) ? dirac.options().parity : Sites::All)), faces,
+                   "for this halo_precision, the field");
 }
 
 // One of several ranks cannot stop alone.
@@ -201,7 +215,7 @@ class AnySolver {
  public:
   AnySolver(const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
     Options options(texts);
-    action_ = action_of(options, name, links, gauge);
+    action_ = action_of(options, name, links);
     options_ = options.operator_options();
     const SolverOptions solver = interruptible(options.solver_options(), gauge);
     std::vector<double> shifts, masses;
@@ -239,7 +253,7 @@ class AnySolver {
   }
 
   void set_parameters(const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
-    const Action action = changed(action_, gauge, texts, links);
+    const Action action = changed(action_, texts, links);
     alone("set_parameters").set_parameters(gauge, action);
     action_ = action;
   }
@@ -288,10 +302,17 @@ void bind_fields(nb::module_& module) {
            })
       .def("quark", [](const GaugeField& gauge) { return FermionField(gauge.lattice(), {}, Precision::Double); });
   nb::class_<FermionField>(module, "Field")
-      .def("shape", shape_of)
+      .def("shape", [](const FermionField& field) { return shape_of(field.lattice(), field.shape()); })
       .def("precision", [](const FermionField& field) { return name(field.precision()); })
       .def("load", load_fermions)
       .def("store", store<FermionField>)
+      .def("zeros",
+           [](const FermionField& like) { return FermionField(like.lattice(), like.shape(), like.precision()); })
+      .def("copy_from",
+           [](FermionField& to, const FermionField& from) {
+             if (from.precision() < to.precision()) require_in_range(largest_real(from), to.precision(), "the field");
+             copy(to, from);
+           })
       .def("inner_product", inner_product)
       .def("axpby", [](FermionField& y, std::complex<double> a, const FermionField& x, std::complex<double> b) {
         axpby(a, x, b, y);
@@ -304,21 +325,27 @@ void bind_operators(nb::module_& module) {
            [](Operator* self, const GaugeField& gauge, const std::string& name, const Texts& texts,
               const GivenLinks& links) {
              Options options(texts);
-             const Action action = action_of(options, name, links, gauge);
+             const Action action = action_of(options, name, links);
              const OperatorOptions storage = options.operator_options();
              options.finish();
              new (self) Operator(make_operator(gauge, action, storage));
            })
       .def("field", [](const Operator& dirac) { return dirac.make_field(); })
+      .def("shape",
+           [](const Operator& dirac) {
+             return shape_of(dirac.lattice(), field_shape(dirac.action(), dirac.options().rhs));
+           })
       .def("tolerance", &Operator::tolerance)
       .def("apply",
            [](const Operator& dirac, FermionField& out, const FermionField& in, const std::string& form, bool dagger) {
              static const auto forms = app::all_forms();
-             dirac.apply(out, in, chosen("form", form, forms), dagger ? Dagger::Yes : Dagger::No);
+             const Form wanted = chosen("form", form, forms);
+             check_faces(dirac, in, wanted);
+             dirac.apply(out, in, wanted, dagger ? Dagger::Yes : Dagger::No);
            })
       .def("set_parameters",
            [](Operator& dirac, const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
-             dirac.set_parameters(gauge, changed(dirac.action(), gauge, texts, links));
+             dirac.set_parameters(gauge, changed(dirac.action(), texts, links));
            })
       .def("set_links", &Operator::set_links);
 }
@@ -345,7 +372,7 @@ void bind_solvers(nb::module_& module) {
       .def_prop_ro("propagator", [](const PionResult& result) { return result.propagator; });
   module.def("pion", [](const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
     Options options(texts);
-    const Action action = action_of(options, name, links, gauge);
+    const Action action = action_of(options, name, links);
     const PionOptions pion = options.pion_options();
     const OperatorOptions storage = options.operator_options();
     const SolverOptions solver = interruptible(options.solver_options(), gauge);
@@ -362,6 +389,8 @@ void bind_messages(nb::module_& module) {
       [](const std::exception_ptr& thrown, void* type) {
         try {
           std::rethrow_exception(thrown);
+        } catch (const FatalWarning& warning) {
+          PyErr_SetObject(PyExc_UserWarning, text_of(warning.what()).ptr());
         } catch (const Error& refusal) {
           PyErr_SetObject(static_cast<PyObject*>(type), text_of(refusal.what()).ptr());
         }
@@ -383,6 +412,11 @@ NB_MODULE(_core, module) {
   bind_fields(module);
   bind_operators(module);
   bind_solvers(module);
+  nb::class_<Ranks>(module, "Ranks").def_prop_ro("count", &Ranks::count).def("meet", &Ranks::meet);
+  module.def(
+      "ranks_of", [](std::optional<MPI_Fint> handle) { return &Ranks::of(communicator(handle)); }, nb::arg().none(),
+      nb::rv_policy::reference);
+  module.def("leave", Ranks::leave_all);
   module.attr("version") = kdslash::build_info().version;
   module.def("fence", [] {
     start_runtime();

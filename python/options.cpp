@@ -25,15 +25,13 @@ void Options::take(const std::string& name, const std::function<void(const std::
   try {
     if (given) read(given.mapped());
   } catch (const Error& error) {
-    throw Error(concat(name, " '", given.mapped(), "': ", error.what()));
+    throw Error(concat(name, ' ', in_quotes(given.mapped()), ": ", error.what()));
   }
 }
 
-Action Options::action(Action action, const GivenLinks& links, MPI_Comm comm) {
-  for (const char* name : {"stout_steps", "tadpole"}) {
-    if (links.size() == 2 && texts_.contains(name))
-      warn(comm, concat(name, " is ignored: fat and long give all the links"));
-  }
+Action Options::action(Action action, const GivenLinks& links) {
+  if (texts_.contains("mass") && texts_.contains("masses"))
+    throw Error("mass would be ignored: masses takes its place");
   std::size_t attached = 0;
   for (const Parameter& parameter : parameters(action)) {
     if (const auto* slot = std::get_if<Parameter::Links*>(&parameter.value)) {
@@ -46,10 +44,11 @@ Action Options::action(Action action, const GivenLinks& links, MPI_Comm comm) {
   if (attached < links.size()) throw Error("links are an option of improved-staggered alone, as fat and long");
   for (Action& other : named_actions()) {
     for (const Parameter& parameter : parameters(other)) {
-      take(keyword(parameter.name), [&](const std::string& text) {
-        parse_parameter(parameter, text);
-        warn(comm, concat(keyword(parameter.name), " is ignored: it does not apply to ", name(action)));
-      });
+      const auto given = texts_.find(keyword(parameter.name));
+      if (given == texts_.end()) continue;
+      const std::string text = given->second;
+      take(keyword(parameter.name), [&](const std::string&) { parse_parameter(parameter, text); });
+      refuse_parameter(keyword(parameter.name), text, {action});
     }
   }
   return action;
@@ -63,8 +62,8 @@ LatticeOptions Options::lattice_options(MPI_Comm comm) {
   choose("overlap", options.overlap, switches());
   take("cartesian_axes", [&](const std::string& text) {
     std::array<int, 4> axes = {-1, -1, -1, -1};
-    for (std::size_t d = 0; d < std::min(text.size(), axes.size()); ++d)
-      axes.at(d) = parse_choice(text.substr(d, 1), all_axes());
+    if (text.size() > axes.size()) throw Error("expected a letter of xyzt for each dimension");
+    for (std::size_t d = 0; d < text.size(); ++d) axes.at(d) = parse_choice(text.substr(d, 1), all_axes());
     if (options.grid) throw Error("the communicator gives the grid; leave grid out");
     options = placed_as(comm, axes, options);
   });
@@ -73,13 +72,19 @@ LatticeOptions Options::lattice_options(MPI_Comm comm) {
 
 StoutSmearing Options::stout() {
   StoutSmearing smearing;
+  const bool rho_given = texts_.contains("stout_rho");
   const bool steps_given = texts_.contains("stout_steps");
   take("stout_rho", smearing.rho, parse_real);
   take("stout_steps", smearing.steps, parse_count);
   take("stout_axes", smearing.axes, parse_axes);
-  if (is_idle(smearing, steps_given))
-    warn("no link is smeared: that needs stout_rho, stout_steps and at least two stout_axes");
-  return smearing;
+  return unless_switched_off(smearing, rho_given, steps_given);
+}
+
+ReadOptions Options::stored_phases() {
+  ReadOptions options;
+  choose("stored_phases", options.stored_phases, all_stored_phases());
+  take("link_length", options.link_length, parse_count);
+  return options;
 }
 
 OperatorOptions Options::operator_options() {
@@ -118,7 +123,7 @@ PionOptions Options::pion_options() {
   take("source_at", options.source.at, parse_site);
   for (const char* name : {"source_weight", "source_steps"}) {
     if (texts_.contains(name) && options.source.kind != SourceKind::Shell)
-      warn(concat(name, " is ignored: it is for the source shell"));
+      throw Error(concat(name, " would be ignored: it is for the source shell"));
   }
   take("source_weight", options.source.weight, parse_real);
   take("source_steps", options.source.steps, parse_count);
@@ -126,7 +131,8 @@ PionOptions Options::pion_options() {
 }
 
 void Options::finish() const {
-  if (!texts_.empty()) throw Error(concat("there is no option '", texts_.begin()->first, "' here; help() lists them"));
+  if (!texts_.empty())
+    throw Error(concat("there is no option ", in_quotes(texts_.begin()->first), " here; help() lists them"));
 }
 
 }  // namespace kdslash::python

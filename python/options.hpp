@@ -28,10 +28,11 @@ class Options {
     take(name, [&](const std::string& text) { value = app::parse_choice(text, choices); });
   }
 
-  // `action` with its parameters. Those of other actions get a warning.
-  Action action(Action action, const GivenLinks& links, MPI_Comm comm);
+  // `action` with its parameters. Those of other actions are refused.
+  Action action(Action action, const GivenLinks& links);
   LatticeOptions lattice_options(MPI_Comm comm);
   StoutSmearing stout();
+  ReadOptions stored_phases();
   OperatorOptions operator_options();
   SolverOptions solver_options();
   PionOptions pion_options();

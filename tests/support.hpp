@@ -195,6 +195,13 @@ inline std::vector<Coordinates> all_sites(const Extents& extents) {
   return sites;
 }
 
+// The global coordinates of this rank's sites, in natural order.
+inline std::vector<Coordinates> local_sites(const Lattice& lattice) {
+  std::vector<Coordinates> sites(lattice.local_volume());
+  for (std::int64_t i = 0; i < std::ssize(sites); ++i) sites[i] = lattice.global_coordinates(i);
+  return sites;
+}
+
 // The whole lattice as [site, slice, spin, colour], on every rank.
 inline Vector values_of(const FermionField& field) { return field.gather(all_sites(field.lattice().global())); }
 

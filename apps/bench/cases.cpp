@@ -72,12 +72,12 @@ Geometry suite_geometry(Settings settings, const SuiteRow& row) {
 }
 
 void refuse_changes_to_suite(const Settings& settings) {
-  const std::set<std::string> allowed = {"--suite", "--operator",   "--form",      "--precision", "--reconstruct",
-                                         "--grid",  "--transport",  "--overlap",   "--seed",      "--tune",
-                                         "--json",  "--tune-cache", "--baseline",  "--batches",   "--batch-time",
-                                         "--ranks", "--dry-run",    "--fail-below"};
+  const std::set<std::string> allowed = {"--suite", "--operator",   "--form",       "--precision",    "--reconstruct",
+                                         "--grid",  "--transport",  "--overlap",    "--seed",         "--tune",
+                                         "--json",  "--tune-cache", "--baseline",   "--batches",      "--batch-time",
+                                         "--ranks", "--dry-run",    "--fail-below", "--allow-missing"};
   if (settings.transports.size() > 1) throw Error("--suite scores one --transport at a time");
-  for (const std::string& option : settings.given) {
+  for (const auto& [option, text] : settings.given) {
     if (!allowed.contains(option))
       throw Error(concat(option, " would change the cases of --suite ", settings.suite, "; leave one out"));
   }
@@ -85,7 +85,7 @@ void refuse_changes_to_suite(const Settings& settings) {
 
 std::vector<Case> suite_cases(const Settings& settings) {
   refuse_changes_to_suite(settings);
-  warn_of_unused_options(settings, settings.actions);
+  check_unused_options(settings, settings.actions);
   const auto passes = [&](const char* option, const auto& list, const auto& value, const auto& key) {
     return !settings.has(option) || std::ranges::count(list, key(value), key) > 0;
   };

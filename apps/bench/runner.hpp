@@ -8,6 +8,7 @@
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
 #include "core/message.hpp"
+#include "fields/range.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -15,15 +16,12 @@ namespace kdslash::app {
 struct Measurement {
   Timing timing;
   int calls = 0;  // in a batch
-  double error = 0;
-  double tolerance = 0;
+  Verdict verdict;
   std::optional<Phases> phases;
   std::array<std::string_view, 4> transports = {};
   std::vector<double> rank_seconds;  // of each rank's own kernels, for one call
   std::vector<Json> rank_sensors;
   std::optional<SolveResult> solve;
-
-  bool verified() const { return error <= tolerance; }
 };
 
 // Runs cases one after another, keeping the links and the reference result for as long as they serve.
@@ -54,10 +52,8 @@ class Runner {
       fill_random(out, ~source_seed(settings_));
       time(call, result);
       dirac.from_frame(out);
-      result.error =
-          expected_for(links.gauge(), application_of(item.action, item.form, dagger, item.options), out.sites())
-              .error(out);
-      result.tolerance = dirac.tolerance();
+      const Application application = application_of(item.action, item.form, dagger, item.options);
+      result.verdict = expected_for(links.gauge(), application, out.sites()).judge(out, dirac.tolerance());
     }
     result.transports = dirac.transports();
     result.rank_seconds = {result.timing.median};
@@ -88,7 +84,7 @@ class Runner {
     FermionField b(gauge.lattice(), known.shape(), Precision::Double);
     fill_random(known, source_seed(settings_));
     make_operator(gauge, item.action).apply(b, known, Form::Full);
-    const double source_error = expected_for(gauge, {item.action, Form::Full}, Sites::All).error(b);
+    const Verdict source = expected_for(gauge, {item.action, Form::Full}, Sites::All).judge(b, 1e-12);
 
     const Solver solver(gauge, item.action, in_double(item.options), suite_solver(item));
     FermionField x = solver.make_field();
@@ -98,8 +94,13 @@ class Runner {
     for (double* seconds : {&result.timing.median, &result.timing.least, &result.timing.most})
       *seconds /= std::max(result.solve->iterations, 1);
     axpby(-1, known, 1, x);
-    result.error = result.solve->converged && source_error <= 1e-12 ? std::sqrt(norm2(x) / norm2(known)) : HUGE_VAL;
-    result.tolerance = 1e-5;
+    // Every real of the known field is of order 1, so a rank is at fault if any of its own is far off.
+    const bool solved = result.solve->converged && source.passed();
+    result.verdict = {.error = solved ? std::sqrt(norm2(x) / norm2(known)) : HUGE_VAL,
+                      .tolerance = 1e-5,
+                      .sites_checked = source.sites_checked,
+                      .failed_ranks = source.passed() ? ranks_where(MPI_COMM_WORLD, largest_local_real(x) > 1e-3)
+                                                      : source.failed_ranks};
   }
 
   const Links& links_for(const Case& item) {

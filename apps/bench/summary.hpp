@@ -13,7 +13,8 @@
 namespace kdslash::app {
 
 // Equal for results that are like for like. A key that is absent has the value of a plain run on one rank.
-inline std::string identity(const nlohmann::json& result) {
+template <class AnyJson>
+std::string identity(const AnyJson& result) {
   const std::string partition = canonical(result.value("partition", ""));
   Geometry geometry = {.grid = result.value("grid", Extents{1, 1, 1, 1})};
   double ranks = 1;
@@ -21,15 +22,17 @@ inline std::string identity(const nlohmann::json& result) {
     ranks *= geometry.grid[axis];
     geometry.partition[axis] = partition.find(axis_letters[axis]) != std::string::npos;
   }
-  return join({canonical(result.at("operator").get<std::string>()), canonical(result.at("form").get<std::string>()),
-               canonical(result.at("precision").get<std::string>()), concat(result.at("reconstruct").get<int>()),
-               to_string(result.at("lattice").get<Extents>()), concat(result.value("ls", 1)),
+  return join({canonical(result.at("operator").template get<std::string>()),
+               canonical(result.at("form").template get<std::string>()),
+               canonical(result.at("precision").template get<std::string>()),
+               concat(result.at("reconstruct").template get<int>()),
+               to_string(result.at("lattice").template get<Extents>()), concat(result.value("ls", 1)),
                concat(result.value("rhs", 1)), concat(result.value("dagger", false)),
                concat(result.value("temporal_gauge", false)), partitioned_axes(geometry),
                canonical(result.value("halo_precision", "")), fixed(ranks, 0)});
 }
 
-// Lines for beneath a result's row: its slow ranks, and GPUs that were throttled.
+// Lines for beneath a result's row: its wrong ranks, its slow ones, and GPUs that were throttled.
 inline std::vector<std::string> remarks(const Json& result) {
   std::vector<std::string> lines;
   const Json ranks = result.value("ranks", Json::array());
@@ -42,7 +45,10 @@ inline std::vector<std::string> remarks(const Json& result) {
       ++throttled[cause];
   }
   const double usual = seconds.empty() ? 0 : median(seconds);
+  const auto failed = result.value("failed_ranks", std::set<int>());
   for (const Json& rank : ranks) {
+    if (failed.contains(rank.at("rank").get<int>()))
+      lines.push_back(concat("  WRONG: rank ", rank.at("rank"), " on ", rank.at("host").get<std::string>()));
     if (!slow.contains(rank.at("rank").get<int>())) continue;
     lines.push_back(concat("  SLOW: rank ", rank.at("rank"), " on ", rank.at("host").get<std::string>(), " takes ",
                            times(rank.at("time_us").get<double>() / usual), " the median rank's time",
@@ -91,9 +97,12 @@ class Baseline {
       device_ = system_.value("device", "");
       for (const nlohmann::json& result : document.at("results")) {
         if (!result.value("verified", true)) continue;
-        for (const std::string& key : {identity(result), identity(result) + result.value("transport", "auto")})
-          places_.emplace(key, cases_.size());
-        cases_.emplace_back(result);
+        if (!places_.emplace(identity(result) + result.value("transport", "auto"), cases_.size()).second) continue;
+        places_.emplace(identity(result), cases_.size());
+        Json& kept = cases_.emplace_back(Json::object());
+        for (const auto& [key, value] : result.items()) {
+          if (key != "ranks") kept[key] = value;  // which on a large machine is nearly all of the file
+        }
       }
     });
   }
@@ -101,11 +110,19 @@ class Baseline {
   const Json& system() const { return system_; }
   // Empty if the file names none.
   const std::string& device() const { return device_; }
-  std::size_t size() const { return cases_.size(); }
+
+  // How many of its cases are like none of `results`.
+  template <class AnyJson>
+  std::size_t missing_from(const AnyJson& results) const {
+    std::set<const Json*> matched = {nullptr};
+    for (const auto& result : results) matched.insert(like(result));
+    return cases_.size() + 1 - matched.size();
+  }
 
   // The case that does the same work as an entry of `results`, on as many ranks and the same partitions.
   // Of several, it takes the one with the same transport. Null if there is none.
-  const Json* like(const Json& result) const {
+  template <class AnyJson>
+  const Json* like(const AnyJson& result) const {
     auto found = places_.find(identity(result) + result.value("transport", "auto"));
     if (found == places_.end()) found = places_.find(identity(result));
     return found == places_.end() ? nullptr : &cases_[found->second];
@@ -130,7 +147,7 @@ class Baseline {
 
 // These read the report's `results`, and add to its text and its JSON. A result that failed its check earns nothing.
 // This one returns the status that --fail-below calls for.
-inline int report_baseline(const Settings& settings, const Baseline& baseline, Report& report) {
+inline int report_baseline(const Settings& settings, const Baseline& baseline, std::size_t missing, Report& report) {
   std::vector<double> ratios;
   const std::size_t cases = report.json().at("results").size();
   for (const Json& result : report.json().at("results")) {
@@ -140,6 +157,7 @@ inline int report_baseline(const Settings& settings, const Baseline& baseline, R
   summary["file"] = settings.baseline;
   summary["device"] = baseline.device();
   summary["cases"] = ratios.size();
+  summary["missing_cases"] = missing;
   if (ratios.empty()) return 0;
   summary["geometric_mean"] = geometric_mean(ratios);
   const auto [least, most] = std::ranges::minmax(ratios);
@@ -148,9 +166,15 @@ inline int report_baseline(const Settings& settings, const Baseline& baseline, R
                       ratios.size(), " of ", cases, " cases (from ", times(least), " to ", times(most), ")"));
   const auto slow =
       std::ranges::count_if(ratios, [&](double ratio) { return ratio < settings.fail_below.value_or(0); });
-  return slow == 0 ? 0
-                   : report.fail(concat(slow, " of ", ratios.size(), " cases are below --fail-below ",
-                                        *settings.fail_below, "; the slowest is at ", times(least)));
+  const bool incomplete = missing > 0 && settings.fail_below && !settings.allow_missing;
+  const std::string lack = concat(missing, " cases of '", settings.baseline, "' are missing from the new run");
+  if (incomplete) report.fail(lack + ", so --fail-below cannot judge them; --allow-missing passes without them");
+  if (missing > 0 && !incomplete) report.print(lack);
+  if (slow > 0) {
+    report.fail(concat(slow, " of ", ratios.size(), " cases are below --fail-below ", *settings.fail_below,
+                       "; the slowest is at ", times(least)));
+  }
+  return incomplete || slow > 0 ? 1 : 0;
 }
 
 inline void report_score(const std::string& suite, Report& report) {

@@ -30,33 +30,41 @@ std::filesystem::path default_tune_cache() {
 
 }  // namespace
 
-void warn_of_idle_smearing(const Settings& settings) {
-  if (is_idle(settings.stout, settings.has("--stout-steps")))
-    warn(MPI_COMM_WORLD, "no link is smeared: that needs --stout-rho, --stout-steps and at least two --stout-axes");
-}
-
-void warn_of_unused_options(const Settings& settings, const std::vector<Action>& actions) {
-  const auto ignore = [&](const std::string& option, const std::string& reason) {
-    if (settings.has(option)) warn(MPI_COMM_WORLD, concat(option, " is ignored: ", reason));
-  };
+void check_unused_options(const Settings& settings, const std::vector<Action>& actions) {
   std::set<std::string> unused;
-  std::vector<std::string> chosen;
   for (const auto& choice : all_actions()) unused.merge(own_options(choice.second));
   for (const Action& action : actions) {
     for (const std::string& option : own_options(action)) unused.erase(option);
-    chosen.emplace_back(name(action));
   }
-  for (const std::string& option : unused) ignore(option, "it does not apply to " + join(chosen));
-  for (const char* option : {"--gauge", "--stout-steps", "--tadpole"}) {
-    if (!needs_thin_links(settings, actions)) ignore(option, "--fat and --long give all the links");
+  if (settings.rhs == 1) unused.erase("--rhs");
+  for (const std::string& option : unused) {
+    if (settings.has(option)) refuse_parameter(option.substr(2), settings.given.at(option), actions);
+  }
+  const auto refuse = [&](const std::string& option, const std::string& reason) {
+    if (settings.has(option)) throw Error(concat(option, " would be ignored: ", reason));
+  };
+  const bool built =
+      std::ranges::any_of(actions, [&](const Action& action) { return hops_on_gauge(settings, action); });
+  if (!built && !actions.empty()) {
+    refuse("--tadpole", "--fat and --long give all the links");
+    if (settings.stout.steps > 0) refuse("--stout-steps", "--fat and --long give all the links");
   }
   for (const char* option : {"--source-weight", "--source-steps"}) {
-    if (settings.source.kind != SourceKind::Shell) ignore(option, "it is for --source shell");
+    if (settings.source.kind != SourceKind::Shell) refuse(option, "it is for --source shell");
   }
-  warn_of_idle_smearing(settings);
-  if (!settings.masses.empty()) ignore("--mass", "--masses takes its place");
+  if (!settings.masses.empty()) refuse("--mass", "--masses takes its place");
+  if (link_files(settings, actions).empty()) {
+    if (settings.stored_phases != StoredPhases::None) refuse("--stored-phases", "no links come from a file");
+    refuse("--tile", concat("it repeats the links of a file, and these are ", settings.gauge, "; use --lattice"));
+  }
+
+  // With or without these, the result is the one that was asked for.
+  const auto ignore = [&](const std::string& option, const std::string& reason) {
+    if (settings.has(option)) warn(MPI_COMM_WORLD, concat(option, " is ignored: ", reason));
+  };
+  if (!needs_thin_links(settings, actions)) ignore("--gauge", "--fat and --long give all the links");
   if (!settings.tune) ignore("--tune-cache", "tuning is off; add --tune on");
-  const bool random_source = settings.in.empty() && settings.command != pion;
+  const bool random_source = settings.in.empty() && settings.command != pion && settings.command != gauge;
   if (!random_source && (settings.gauge_is_file() || settings.gauge == "unit")) ignore("--seed", "no field is random");
 }
 
@@ -81,10 +89,7 @@ std::vector<Action> usable_actions(const Settings& settings) {
   if (actions.empty()) check(settings.actions.front(), settings.forms.front());
   for (const std::string& label : left_out)
     warn(MPI_COMM_WORLD, label + " is left out: --temporal-gauge does not apply to it");
-  if (settings.has("--tile") && link_files(settings, actions).empty()) {
-    throw Error(concat("--tile repeats the links of a file, and --gauge is ", settings.gauge, "; use --lattice"));
-  }
-  warn_of_unused_options(settings, actions);
+  check_unused_options(settings, actions);
   return actions;
 }
 
@@ -100,7 +105,7 @@ OperatorOptions operator_options(const Settings& settings, const Action& action,
           .halo_precision = settings.halo_precision,
           .parity = settings.parity,
           .boundary_phase = settings.boundary_phase,
-          .stout = settings.stout};
+          .stout = hops_on_gauge(settings, action) ? settings.stout : StoutSmearing()};
 }
 
 std::optional<Tuner> make_tuner(const Settings& settings) {

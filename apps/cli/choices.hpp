@@ -6,10 +6,10 @@
 namespace kdslash::app {
 
 // The chosen actions that have one of the chosen forms and allow --temporal-gauge if it is given. Refuses an empty
-// choice and parameters that do not fit together, and warns of options that no action uses.
+// choice, parameters that do not fit together, and options that no action uses.
 std::vector<Action> usable_actions(const Settings& settings);
-void warn_of_unused_options(const Settings& settings, const std::vector<Action>& actions);
-void warn_of_idle_smearing(const Settings& settings);
+// Refuses an option that was meant to change the result and would not. Others that are idle get a warning.
+void check_unused_options(const Settings& settings, const std::vector<Action>& actions);
 
 // The value of --rhs for actions that take it, else 1.
 int sources(const Settings& settings, const Action& action);

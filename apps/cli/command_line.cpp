@@ -88,20 +88,32 @@ void add_stout(Subcommand& sub) {
   sub.add({"--stout-steps", "N", "0", "Steps of stout smearing"},
           [](Settings& s, Text text) { s.stout.steps = parse_integer(text, 0, 1000); });
   sub.add({"--stout-axes", "AXES", "xyzt", "The links that are smeared, and their staples"},
-          [](Settings& s, Text text) { s.stout.axes = parse_axes(text); });
+          [](Settings& s, Text text) {
+            s.stout.axes = parse_axes(text);
+            s.stout = unless_switched_off(s.stout, s.has("--stout-rho"), s.has("--stout-steps"));
+          });
+}
+
+// `label` is --gauge, or the name of a positional argument.
+CLI::Option* add_gauge(Subcommand& sub, Text label, Text fallback) {
+  CLI::Option* added = sub.add({label, "SOURCE", fallback,
+                                "random, weak, unit, or a file: NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG, .npy"},
+                               [](Settings& s, Text text) {
+                                 s.gauge = canonical(text);
+                                 if (s.gauge_is_file()) s.gauge = parse_path(text);
+                               });
+  sub.add_choice(
+      {"--stored-phases", "NAME", "none", "Staggered phases and the antiperiodic sign to take out of the files' links"},
+      all_stored_phases(), &Settings::stored_phases);
+  sub.add({"--seed", "N", "1", "Seed of the random fields"}, [](Settings& s, Text text) { s.seed = parse_seed(text); });
+  add_stout(sub);
+  return added;
 }
 
 void add_links(Subcommand& sub) {
   sub.begin_group("Links");
-  sub.add({"--gauge", "SOURCE", "random",
-           "random, weak, unit, or a file: NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG, .npy"},
-          [](Settings& s, Text text) {
-            s.gauge = canonical(text);
-            if (s.gauge_is_file()) s.gauge = parse_path(text);
-          });
-  add_stout(sub);
+  add_gauge(sub, "--gauge", "random");
   sub.add_flag("--temporal-gauge", "Transform to temporal gauge and skip the unit t links", &Settings::temporal_gauge);
-  sub.add({"--seed", "N", "1", "Seed of the random fields"}, [](Settings& s, Text text) { s.seed = parse_seed(text); });
 }
 
 // How the subcommands that use an operator differ.
@@ -177,6 +189,8 @@ void add_fail_below(Subcommand& sub) {
             s.fail_below = parse_positive(text);
             if (s.baseline.empty()) throw Error("it needs --baseline");
           });
+  sub.add_flag("--allow-missing", "Let --fail-below pass when the baseline has cases that the new run lacks",
+               &Settings::allow_missing);
 }
 
 Subcommand declare_bench(CLI::App& app) {
@@ -263,11 +277,10 @@ Subcommand declare_pion(CLI::App& app) {
 Subcommand declare_gauge(CLI::App& app) {
   Subcommand sub(app, "gauge", gauge, "Check, describe and convert a gauge file",
                  "config.lime --out config.nersc --format nersc");
-  sub.add_path("FILE", "NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG or .npy", &Settings::gauge)->required();
+  add_gauge(sub, "FILE", "")->required();
   sub.add_path("--out", "Write the links here, in double precision", &Settings::out);
   sub.add_choice({"--format", "NAME", "", "Format of --out, if its extension does not tell"}, written_formats(),
                  &Settings::format);
-  add_stout(sub);
   add_lattice(sub);
   return sub;
 }

@@ -49,17 +49,6 @@ std::vector<Claim> claims(const Settings& settings, const std::vector<Action>& a
   return all;
 }
 
-// The grid that cuts the claimed lattice into parts of the local extents.
-Extents implied_grid(const Claim& claim, const Extents& local, const std::optional<Extents>& requested, int ranks) {
-  const Extents grid = requested.value_or(Geometry{claim.extents, local}.local());
-  if (volume(grid) != ranks || product(local, grid) != claim.extents) {
-    throw Error(concat("--local-lattice ", to_string(local), " on ", ranks, " rank(s)",
-                       requested ? " with --grid " + to_string(grid) : "", " does not make up the ",
-                       to_string(claim.extents), " of ", claim.source, "; leave it out"));
-  }
-  return grid;
-}
-
 }  // namespace
 
 Extents benchmark_extents() { return build_info().gpu ? Extents{32, 32, 32, 32} : Extents{16, 16, 16, 16}; }
@@ -80,7 +69,7 @@ Geometry choose_geometry(const Settings& settings, const std::vector<Action>& ac
       throw Error(concat("the extents must agree, but ", all.front().source, " has ", to_string(global), " and ",
                          claim.source, " has ", to_string(claim.extents), "; --tile repeats a gauge file"));
     }
-    if (settings.local_lattice) grid = implied_grid(all.front(), *settings.local_lattice, grid, ranks);
+    if (settings.local_lattice) grid = implied_grid(global, all.front().source, *settings.local_lattice, grid, ranks);
   }
   const Action widest = actions.empty() ? Action() : *std::ranges::max_element(actions, {}, min_extent);
   return {global, choose_grid(global, ranks, grid, min_extent(widest), name(widest)),

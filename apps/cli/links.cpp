@@ -28,11 +28,14 @@ std::map<std::string, std::string> given_files(const Settings& settings, const s
 
 }  // namespace
 
+bool hops_on_gauge(const Settings& settings, Action action) {
+  const std::size_t wanted = link_parameters(action).size();
+  return wanted == 0 || given_files(settings, {action}).size() < wanted;
+}
+
 bool needs_thin_links(const Settings& settings, const std::vector<Action>& actions) {
-  return actions.empty() || std::ranges::any_of(actions, [&](Action action) {
-           const std::size_t wanted = link_parameters(action).size();
-           return wanted == 0 || given_files(settings, {action}).size() < wanted;
-         });
+  return actions.empty() || settings.source.kind == SourceKind::Shell ||
+         std::ranges::any_of(actions, [&](const Action& action) { return hops_on_gauge(settings, action); });
 }
 
 std::vector<std::string> link_files(const Settings& settings, const std::vector<Action>& actions) {
@@ -49,17 +52,39 @@ std::string links_label(const Settings& settings, const std::vector<Action>& act
   return join(parts);
 }
 
-GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std::string& path) {
+GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std::string& role,
+                     const std::string& path) {
+  // MILC keeps its phases in fat and long links, but usually not in the thin ones that go with them.
+  const bool in_doubt = role == "gauge" && !settings.link_files.empty() && settings.stored_phases == StoredPhases::Milc;
   ProgressLine progress("reading links");
-  return read_gauge_file(lattice, path, {.tile = settings.tile, .progress = progress.percentage()});
+  return read_gauge_file(lattice, path,
+                         {.tile = settings.tile,
+                          .progress = progress.percentage(),
+                          .stored_phases = in_doubt ? StoredPhases::MilcIfShown : settings.stored_phases,
+                          .link_length = role == "long_links" ? 3 : 1});
+}
+
+GaugeField built_in_links(const Settings& settings, const Lattice& lattice) {
+  if (settings.gauge == "unit") return GaugeField(lattice);
+  return (settings.gauge == "weak" ? weak_gauge : random_gauge)(lattice, settings.seed);
 }
 
 void check_link_sources(const Settings& settings, const Action& action) {
+  if (settings.has("--gauge") || !needs_thin_links(settings, {action})) return;
   const auto given = given_files(settings, {action});
-  if (given.empty() || !needs_thin_links(settings, {action}) || settings.has("--gauge")) return;
-  throw Error(
-      concat("--", given.begin()->first, " gives only some of the links of ", name(action),
-             ", and the others would be random; give both --fat and --long, or name their source with --gauge"));
+  if (!hops_on_gauge(settings, action))
+    throw Error(
+        "--source shell is smeared on the thin links, which --fat and --long do not give; name them with --gauge");
+  if (!given.empty()) {
+    throw Error(
+        concat("--", given.begin()->first, " gives only some of the links of ", name(action),
+               ", and the others would be random; give both --fat and --long, or name their source with --gauge"));
+  }
+  for (const char* array : {"--in", "--guess"}) {
+    if (!settings.has(array)) continue;
+    throw Error(concat("the array of ", array, " would meet random links; name its links with --gauge FILE, or give ",
+                       "--gauge random"));
+  }
 }
 
 Links::Links(const Settings& settings, const Lattice& lattice, const std::vector<Action>& actions)
@@ -70,21 +95,21 @@ Links::Links(const Settings& settings, const Lattice& lattice, const std::vector
 
 GaugeField Links::read(const Settings& settings, const Lattice& lattice, const std::string& key,
                        const std::string& path) {
-  const GaugeFile file = read_links(settings, lattice, path);
+  const GaugeFile file = read_links(settings, lattice, key, path);
   origins_[key] = {{"source", path},
                    {"format", name(file.format)},
                    {"checksum", file.has_checksum ? file.checksum : "absent"},
                    {"tile", settings.tile},
                    {"plaquette", file.observables.plaquette}};
+  if (settings.stored_phases != StoredPhases::None) origins_[key]["stored_phases"] = "milc";
   return file.gauge;
 }
 
 GaugeField Links::thin_links(const Settings& settings, const Lattice& lattice) {
   if (settings.gauge_is_file()) return read(settings, lattice, "gauge", settings.gauge);
   origins_["gauge"] = {{"source", settings.gauge}};
-  if (settings.gauge == "unit") return GaugeField(lattice);
-  origins_["gauge"]["seed"] = settings.seed;
-  return (settings.gauge == "weak" ? weak_gauge : random_gauge)(lattice, settings.seed);
+  if (settings.gauge != "unit") origins_["gauge"]["seed"] = settings.seed;
+  return built_in_links(settings, lattice);
 }
 
 void Links::describe_to(Report& report) const {

@@ -5,16 +5,21 @@
 
 namespace kdslash::app {
 
-// False if files give all the links that these actions take.
+// False if files give all the links that the action hops on.
+bool hops_on_gauge(const Settings& settings, Action action);
+// Whether any of these actions does, or the source needs --gauge.
 bool needs_thin_links(const Settings& settings, const std::vector<Action>& actions);
 // The files from which these actions take links.
 std::vector<std::string> link_files(const Settings& settings, const std::vector<Action>& actions);
-// Refuses to mix links from a file with random ones that were not asked for.
+// Refuses to mix links or arrays from a file with random links that were not asked for.
 void check_link_sources(const Settings& settings, const Action& action);
 // Where their links come from, for a reader.
 std::string links_label(const Settings& settings, const std::vector<Action>& actions);
-// Applies --tile and shows progress. Collective.
-GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std::string& path);
+// Applies --tile and --stored-phases, and shows progress. `role` is "gauge", "fat_links" or "long_links". Collective.
+GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std::string& role,
+                     const std::string& path);
+// Where --gauge names no file. Collective.
+GaugeField built_in_links(const Settings& settings, const Lattice& lattice);
 
 // The links of --gauge, --fat and --long.
 class Links {

@@ -8,8 +8,10 @@
 #include <thread>
 #include <utility>
 
+#include "cli/links.hpp"
 #include "cli/values.hpp"
 #include "io/atomic_file.hpp"
+#include "io/file_name.hpp"
 #include "operators/actions/description.hpp"
 
 namespace kdslash::app {
@@ -42,6 +44,8 @@ void check_outputs(const Settings& settings) {
           throw Error(concat("'", output.second, "' is also the file of ", option, "; choose another name"));
         }
       }
+      if (output.first != "--out") io::check_name(output.second, "json");
+      if (output.first == "--out" && settings.command != gauge) io::check_name(output.second, "npy");
     });
     taken.push_back(output);
   }
@@ -151,9 +155,9 @@ std::string to_text(const Json& object) {
   return join(parts);
 }
 
-void report_case(const Action& action, const OperatorOptions& options, const Geometry& geometry,
-                 const std::string& label, Report& report) {
-  report.json().update(describe_case(action, options, geometry));
+void report_case(const Settings& settings, const Action& action, const OperatorOptions& options,
+                 const Geometry& geometry, const std::string& label, Report& report) {
+  report.json().update(describe_case(settings, action, options, geometry));
   report.print("operator", label);
   report.print("parameters", to_text(report.json().at("parameters")));
   report.print("storage", concat(name(options.precision), " precision, ", static_cast<int>(options.reconstruct),
@@ -171,7 +175,7 @@ Json describe_smearing(const StoutSmearing& stout) {
   return {{"stout_rho", stout.rho}, {"stout_steps", stout.steps}, {"stout_axes", letters_of(stout.axes)}};
 }
 
-Json describe_case(Action action, const OperatorOptions& options, const Geometry& geometry) {
+Json describe_case(const Settings& settings, Action action, const OperatorOptions& options, const Geometry& geometry) {
   Json entry;
   entry["operator"] = name(action);
   entry["precision"] = name(options.precision);
@@ -196,6 +200,8 @@ Json describe_case(Action action, const OperatorOptions& options, const Geometry
       if (!list->imag->empty()) values[key + "_imag"] = *list->imag;
     }
   }
+  if (!settings.masses.empty()) values.erase("mass");
+  if (!hops_on_gauge(settings, action)) values.erase("tadpole");
   values["time_boundary"] = label_of(options.time_boundary, all_time_boundaries());
   if (options.boundary_phase != OperatorOptions().boundary_phase) values["boundary_phase"] = options.boundary_phase;
   values.update(describe_smearing(options.stout));

@@ -54,14 +54,14 @@ class Table {
 };
 
 // The JSON keys that say which operator was used, how it was stored and on what lattice.
-Json describe_case(Action action, const OperatorOptions& options, const Geometry& geometry);
+Json describe_case(const Settings& settings, Action action, const OperatorOptions& options, const Geometry& geometry);
 // Empty without steps.
 Json describe_smearing(const StoutSmearing& stout);
 // An object as "key value, key value".
 std::string to_text(const Json& object);
 // Puts a case in the JSON, and in the text its operator, parameters and lattice.
-void report_case(const Action& action, const OperatorOptions& options, const Geometry& geometry,
-                 const std::string& label, Report& report);
+void report_case(const Settings& settings, const Action& action, const OperatorOptions& options,
+                 const Geometry& geometry, const std::string& label, Report& report);
 // Ls, or 1 in 4D.
 int fifth_extent(const Action& action);
 

@@ -17,7 +17,7 @@ using Command = int (*)(const Settings&, Report&);
 
 struct Settings {
   Command command = nullptr;
-  std::set<std::string> given;  // the options that were typed, as in "--kappa"
+  std::map<std::string, std::string> given;  // the options that were typed, as in "--kappa", with their text
 
   // The actions carry their parameters. Subcommands without lists have one entry in each.
   std::vector<Action> actions;
@@ -40,6 +40,7 @@ struct Settings {
   std::string gauge = "random";                   // random, weak, unit or a path
   std::map<std::string, std::string> link_files;  // by the name of an action's parameter, as "fat"
   Extents tile = {1, 1, 1, 1};
+  StoredPhases stored_phases = StoredPhases::None;
   std::uint64_t seed = 0;
 
   std::optional<Extents> lattice;
@@ -54,6 +55,7 @@ struct Settings {
   std::string suite;  // its name
   std::string baseline;
   std::optional<double> fail_below;
+  bool allow_missing = false;
   std::vector<int> sizes;
   std::vector<int> bytes;
   int batches = 0;
@@ -75,8 +77,7 @@ struct Settings {
   std::optional<GaugeFormat> format;
 
   bool has(const std::string& option) const { return given.contains(option); }
-  // The gauge subcommand names its file by position, and takes any name as a path.
-  bool gauge_is_file() const { return has("FILE") || (gauge != "random" && gauge != "weak" && gauge != "unit"); }
+  bool gauge_is_file() const { return gauge != "random" && gauge != "weak" && gauge != "unit"; }
 };
 
 // Empty when the help or the version was asked for, which rank 0 has then printed. Throws on bad input.

@@ -35,12 +35,12 @@ class Subcommand {
     readers_.emplace_back([=](Settings& settings) {
       const bool typed = added->count() > 0;
       if (!typed && option.fallback.empty()) return;
-      if (typed) settings.given.insert(option.name);
       const std::string text = typed ? added->results().front() : option.fallback;
+      if (typed) settings.given[option.name] = text;
       try {
         read(settings, text);
       } catch (const Error& error) {
-        throw Error(concat(option.name, " '", text, "': ", error.what()));
+        throw Error(concat(option.name, ' ', in_quotes(text), ": ", error.what()));
       }
     });
     return added;
@@ -50,7 +50,7 @@ class Subcommand {
     const CLI::Option* added = app_->add_flag(name)->description(help)->disable_flag_override()->group(group_);
     readers_.emplace_back([=](Settings& settings) {
       settings.*member = added->count() > 0;
-      if (settings.*member) settings.given.insert(name);
+      if (settings.*member) settings.given[name] = "";
     });
   }
 

@@ -6,6 +6,8 @@
 #include <iomanip>
 #include <limits>
 
+#include "io/file_name.hpp"
+
 namespace kdslash::app {
 namespace {
 
@@ -129,10 +131,20 @@ void parse_parameter(const Parameter& parameter, const std::string& text) {
   }
 }
 
-bool is_idle(const StoutSmearing& smearing, bool steps_given) {
-  const auto& [rho, steps, axes] = smearing;
-  if (steps == 0) return !steps_given && (rho != 0 || axes != StoutSmearing().axes);
-  return rho == 0 || letters_of(axes).size() < 2;
+StoutSmearing unless_switched_off(const StoutSmearing& smearing, bool rho_given, bool steps_given) {
+  return (rho_given && smearing.rho == 0) || (steps_given && smearing.steps == 0) ? StoutSmearing() : smearing;
+}
+
+void refuse_parameter(const std::string& parameter, const std::string& text, const std::vector<Action>& actions) {
+  std::vector<std::string> chosen;
+  std::string remedy = "leave it out, or choose an operator that has it";
+  for (Action action : actions) {
+    chosen.emplace_back(name(action));
+    if (parameter != "mass" || std::ranges::count(parameters(action), "kappa", &Parameter::name) == 0) continue;
+    const double kappa = 0.5 / (1 + 3 * describe(action).stencil.anisotropy + parse_real(text));
+    remedy = concat("a bare mass of ", text, " is --kappa ", std::setprecision(12), kappa);
+  }
+  throw BadSetting(concat("--", parameter, " does not apply to ", join(chosen), "; ", remedy));
 }
 
 std::string letters_of(const std::array<bool, 4>& axes) {
@@ -189,16 +201,17 @@ Choices<Method> all_methods() { return {{"cg", Method::Cg}, {"bicgstab", Method:
 Choices<SourceKind> all_sources() {
   return {{"point", SourceKind::Point}, {"wall", SourceKind::Wall}, {"shell", SourceKind::Shell}};
 }
+Choices<StoredPhases> all_stored_phases() { return {{"none", StoredPhases::None}, {"milc", StoredPhases::Milc}}; }
 Choices<int> all_axes() { return {{"x", 0}, {"y", 1}, {"z", 2}, {"t", 3}}; }
 Choices<GaugeFormat> written_formats() {
   return by_name<GaugeFormat>({GaugeFormat::Nersc, GaugeFormat::Ildg, GaugeFormat::Npy});
 }
 
 std::optional<GaugeFormat> format_of_name(const std::filesystem::path& path) {
-  const std::string extension = canonical(path.extension().string());
-  if (extension == ".nersc") return GaugeFormat::Nersc;
-  if (extension == ".ildg" || extension == ".lime") return GaugeFormat::Ildg;
-  return extension == ".npy" ? std::optional(GaugeFormat::Npy) : std::nullopt;
+  for (const auto& [label, format] : written_formats()) {
+    if (label == io::promised_format(path)) return format;
+  }
+  return std::nullopt;
 }
 
 std::string fixed(double value, int digits) { return concat(std::fixed, std::setprecision(digits), value); }

@@ -48,6 +48,7 @@ Choices<TimeBoundary> all_time_boundaries();
 Choices<Sites> all_parities();
 Choices<Method> all_methods();
 Choices<SourceKind> all_sources();
+Choices<StoredPhases> all_stored_phases();
 Choices<int> all_axes();
 Choices<GaugeFormat> written_formats();
 
@@ -98,7 +99,10 @@ std::string scatter_text(double scatter, bool noisy);
 // As in "1.25x" and "0.0011x".
 std::string times(double ratio);
 
-// Whether smearing was asked for, but changes no link.
-bool is_idle(const StoutSmearing& smearing, bool steps_given);
+// No smearing if rho or the steps were given as zero, as they are where a scan starts.
+StoutSmearing unless_switched_off(const StoutSmearing& smearing, bool rho_given, bool steps_given);
+// Refuses the option of a parameter that none of `actions` has.
+[[noreturn]] void refuse_parameter(const std::string& parameter, const std::string& text,
+                                   const std::vector<Action>& actions);
 
 }  // namespace kdslash::app

@@ -47,8 +47,10 @@ int apply(const Settings& settings, Report& report) {
   const Links links(settings, make_lattice(settings, geometry), {action});
   FermionField field(links.gauge().lattice(), shape, Precision::Double);
   read_fermion(field, settings.in);
-  const bool zero = largest_real(field) == 0;
-  if (zero) warn(MPI_COMM_WORLD, concat("'", settings.in, "' is zero everywhere"));
+  const bool zero = largest_real(field.part(is_schur(form) ? options.parity : Sites::All)) == 0;
+  if (zero)
+    warn(MPI_COMM_WORLD,
+         concat("'", settings.in, "' is zero everywhere", is_schur(form) ? " on the sites of --parity" : ""));
   options.tuner = make_tuner(settings);
   const double held = apply_scaled(make_operator(links.gauge(), links.attach(action), options), field, form, dagger);
   const double largest = largest_real(field);
@@ -66,8 +68,8 @@ int apply(const Settings& settings, Report& report) {
   if (vanished) throw Error("the result underflows" + in_precision + "small");
   write_fermion(field, settings.out);
 
-  report_case(action, options, geometry, concat(name(action), ' ', name(form), settings.dagger ? " dagger" : ""),
-              report);
+  report_case(settings, action, options, geometry,
+              concat(name(action), ' ', name(form), settings.dagger ? " dagger" : ""), report);
   report.json()["form"] = name(form);
   report.json()["dagger"] = settings.dagger;
   links.describe_to(report);

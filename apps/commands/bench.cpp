@@ -1,6 +1,7 @@
 // kdslash bench: times operators, and checks what it times.
 #include "bench/runner.hpp"
 #include "bench/summary.hpp"
+#include "cli/verdicts.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -29,7 +30,7 @@ Table case_table(const std::vector<Case>& cases, const std::vector<Table::Column
 Json describe_plan(const Settings& settings, const Case& item) {
   const Cost work = cost(item.geometry.global, item.action, item.form, item.options);
   const int forms = item.solve ? applications(item.action, Method::Cg) : 1;
-  Json entry = describe_case(item.action, item.options, item.geometry);
+  Json entry = describe_case(settings, item.action, item.options, item.geometry);
   entry["form"] = form_name(item);
   entry["dagger"] = settings.dagger;
   entry["partition"] = partitioned_axes(item.geometry);
@@ -73,9 +74,7 @@ void add_measurement(Json& entry, const Measurement& measured, double bandwidth)
   entry["gflops"] = entry.at("flops").get<double>() / seconds / 1e9;
   entry["gb_s"] = bytes_per_second / 1e9;
   entry["roofline_fraction"] = bytes_per_second / bandwidth;
-  entry["error"] = measured.error;
-  entry["tolerance"] = measured.tolerance;
-  entry["verified"] = measured.verified();
+  entry.update(describe_verdict(measured.verdict));
   entry["transports"] = measured.transports;
   if (!measured.phases) return;
   const auto [pack, exchange, interior, exterior] = *measured.phases;
@@ -170,13 +169,11 @@ int bench(const Settings& given, Report& report) {
   const Table table = case_table(cases, columns);
 
   Runner runner(settings, cases, report.ranks().at(rank_in()).device_id);
-  int failures = 0;
   for (const Case& item : cases) {
     const Measurement measured = runner.run(item);
     Json entry = describe_plan(settings, item);
     add_measurement(entry, measured, bandwidth);
     add_ranks(entry, measured, report.ranks());
-    if (!measured.verified()) ++failures;
     if (baseline) baseline->rate(entry);
     // The table starts only now, so that the links' warnings and refusals do not land inside it.
     if (&item == &cases.front()) {
@@ -187,9 +184,9 @@ int bench(const Settings& given, Report& report) {
     report.json()["results"].push_back(entry);
   }
   if (!settings.suite.empty()) report_score(settings.suite, report);
-  const int status = baseline ? report_baseline(settings, *baseline, report) : 0;
-  return failures == 0 ? status
-                       : report.fail(concat(failures, " of ", cases.size(), " cases disagree with the reference"));
+  const int status =
+      baseline ? report_baseline(settings, *baseline, baseline->missing_from(report.json().at("results")), report) : 0;
+  return std::max(status, report_checks(report));
 }
 
 }  // namespace kdslash::app

@@ -83,20 +83,22 @@ int compare(const Settings& settings, Report& report) {
   Json system;
   int failed = 0;
   int unlike = 0;
-  std::set<const Json*> matched;
+  std::size_t missing = 0;
+  std::vector<std::string> wrong;
   read_stored("NEW", settings.in, [&](const nlohmann::json& document) {
     system = system_of(document);
     if (!system.is_object()) throw Error("its system is not an object");
     for (Json result : document.at("results")) {
       baseline.rate(result);
-      if (const Json* old = baseline.like(result)) matched.insert(old);
       if (!result.contains("baseline_ratio")) {
         ++(result.value("verified", true) ? unlike : failed);
+        if (!result.value("verified", true)) std::ranges::copy(remarks(result), std::back_inserter(wrong));
         continue;
       }
       entries.push_back(entry_of(result, *baseline.like(result)));
-      results.push_back(result);
+      results.push_back(std::move(result));
     }
+    missing = baseline.missing_from(document.at("results"));
   });
   if (results.empty() && failed == 0) {
     throw Error(concat("'", settings.baseline, "' has no case like those of '", settings.in,
@@ -104,13 +106,11 @@ int compare(const Settings& settings, Report& report) {
   }
   print_entries(entries, report);
   if (unlike > 0) report.print(concat(unlike, " cases of '", settings.in, "' have no like one, and are left out"));
-  const std::size_t missing = baseline.size() - matched.size();
-  if (missing > 0)
-    warn(MPI_COMM_WORLD, concat(missing, " cases of '", settings.baseline, "' are missing from '", settings.in, "'"));
+  for (const std::string& line : wrong) report.print(line);
   report.json()["missing_cases"] = missing;
-  report.json()["results"] = results;
+  report.json()["results"] = std::move(results);
   report.json()["unlike_cases"] = unlike;
-  const int status = report_baseline(settings, baseline, report);
+  const int status = report_baseline(settings, baseline, missing, report);
   report_differences(baseline.system(), system, report);
   return failed == 0 ? status
                      : report.fail(concat(failed, " cases of '", settings.in, "' disagree with the reference"));

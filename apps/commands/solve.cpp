@@ -35,7 +35,7 @@ SolveResult timed_solve(const Settings& settings, const SolverPlan& plan, const 
     // Tuning and the first launch of each kernel stay out of the time.
     SolverOptions brief = settings.solver;
     brief.max_iterations = 2;
-    run_solver(settings, plan, links, brief, x, b);
+    static_cast<void>(run_solver(settings, plan, links, brief, x, b));
   }
   ProgressLine progress("solving");
   return run_solver(settings, plan, links, with_progress(settings, progress), x, b);

@@ -35,6 +35,7 @@ inline SolverPlan plan_solver(const Settings& settings) {
   SolverPlan plan = {.action = action,
                      .geometry = choose_geometry(settings, {action}, benchmark_extents()),
                      .options = operator_options(settings, action, Precision::Double, settings.reconstructs.front())};
+  if (count > 0) plan.options.temporal_gauge = false;  // which changes no result, and a MultiSolver does not use
   const FieldShape shape = field_shape(action, plan.options.rhs);
   const double field = field_memory(plan.geometry, shape, Precision::Double);
   // A physical map takes what the pion's sources take, and a propagator is a 4D field for each component.
@@ -65,13 +66,18 @@ inline Method method_of(const Settings& settings, const SolverPlan& plan) {
 }
 
 inline void report_problem(const Settings& settings, const SolverPlan& plan, Report& report) {
-  report_case(plan.action, plan.options, plan.geometry, std::string(name(plan.action)), report);
+  report_case(settings, plan.action, plan.options, plan.geometry, std::string(name(plan.action)), report);
   report.json().update({{"partition", partitioned_axes(plan.geometry)},
                         {"transport", name(settings.lattice_options.transport)},
                         {"memory_bytes", plan.bytes},
                         {"solver", label_of(method_of(settings, plan), all_methods())},
                         {"sloppy", name(settings.solver.sloppy)},
                         {"tolerance", settings.solver.tolerance}});
+  for (const auto& [key, values] : {std::pair("shifts", settings.shifts), {"masses", settings.masses}}) {
+    if (values.empty()) continue;
+    report.json()[key] = values;
+    report.print(key, Json(values).dump());
+  }
 }
 
 // Adds the problem and the outcome to the report, and returns the exit status.
@@ -87,21 +93,11 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   json["residual"] = result.residual;
   json["time_s"] = result.seconds;
   json["gb_s"] = gb_s;
-  // Shifts and masses share their applications.
-  if (settings.shifts.empty() && settings.masses.empty() && result.seconds > 0) {
-    const double flops = applications(plan.action, method_of(settings, plan)) *
-                         cost(plan.geometry.global, plan.action, Form::Schur, {}).flops;
-    json["gflops"] = flops * result.iterations / result.seconds / 1e9;
-  }
+  json["gflops"] = result.seconds > 0 ? result.flops / result.seconds / 1e9 : 0;
   json["changed_method"] = result.changed_method;
   for (const SourceResult& source : result.sources)
     json["sources"].push_back(
         {{"iterations", source.iterations}, {"residual", source.residual}, {"converged", source.converged}});
-  for (const auto& [key, values] : {std::pair("shifts", settings.shifts), {"masses", settings.masses}}) {
-    if (values.empty()) continue;
-    json[key] = values;
-    report.print(key, Json(values).dump());
-  }
   report.print("solver", concat(method, result.changed_method ? ", then cg," : "", " in ", name(settings.solver.sloppy),
                                 " precision, tolerance ", settings.solver.tolerance));
   report.print("converged", result.converged ? "yes" : "no");

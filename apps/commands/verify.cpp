@@ -1,18 +1,17 @@
 // kdslash verify: compares operators with the CPU reference.
 #include <algorithm>
 
-#include "check/expected.hpp"
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
 #include "cli/progress.hpp"
-#include "cli/report.hpp"
+#include "cli/verdicts.hpp"
 
 namespace kdslash::app {
 namespace {
 
 // Four different extents, so that axes which are mixed up show.
 constexpr Extents default_local = {4, 6, 8, 10};
-// Above this many spinors, every rank holding the whole reference would take too long and too much memory.
+// Above this many spinors, the reference would take too long and too much memory on every site.
 constexpr double max_whole_spinors = 1 << 19;
 
 // One form and dagger: a line of the table, with a cell for each way of storing the fields.
@@ -79,17 +78,14 @@ std::vector<Row> check_action(const Settings& settings, const Geometry& geometry
       // A site that the operator fails to write must not pass by holding an earlier answer.
       fill_random(out, ~source_seed(settings));
       dirac.apply(out, in, row.form, row.dagger);
-      const double error = row.expected.error(out);
-      const bool passed = error <= dirac.tolerance();
-      row.passed = row.passed && passed;
-      row.cells.push_back((passed ? "" : "*") + scientific(error));
-      Json entry = describe_case(action, options, geometry);
+      const Verdict verdict = row.expected.judge(out, dirac.tolerance());
+      row.passed = row.passed && verdict.passed();
+      row.cells.push_back((verdict.passed() ? "" : "*") + scientific(verdict.error));
+      Json entry = describe_case(settings, action, options, geometry);
       entry["form"] = name(row.form);
       entry["dagger"] = row.dagger == Dagger::Yes;
       entry["coverage"] = covered == Coverage::Whole ? "whole" : "sample";
-      entry["error"] = error;
-      entry["tolerance"] = dirac.tolerance();
-      entry["verified"] = passed;
+      entry.update(describe_verdict(verdict));
       results.push_back(entry);
     }
   }
@@ -159,7 +155,7 @@ int verify(const Settings& settings, Report& report) {
   report.json()["verified"] = failed == 0;
   report.json()["results"] = results;
   report.print(concat('\n', failed == 0 ? "PASS: " : "FAIL: ", passed, " of ", results.size(), " cases agree"));
-  return failed == 0 ? 0 : report.fail(concat(failed, " of ", results.size(), " cases disagree with the reference"));
+  return report_checks(report);
 }
 
 }  // namespace kdslash::app

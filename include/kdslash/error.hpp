@@ -16,7 +16,8 @@ class Error : public std::runtime_error {
 using WarningHandler = std::function<void(const std::string& text)>;
 
 // Sends this process's warnings to `handler`, or with an empty one to standard error again, and returns the handler
-// that it replaces. A warning of a collective call arises on the first rank of its communicator alone.
+// that it replaces. A warning of a collective call arises on the first rank of its communicator alone. If the
+// handler throws there, the call throws on every rank, and has changed no operator or solver.
 WarningHandler set_warning_handler(WarningHandler handler);
 
 }  // namespace kdslash

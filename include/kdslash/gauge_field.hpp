@@ -1,4 +1,5 @@
-// Links in double precision, as the user gives them: no boundary sign, no staggered phase, no compression.
+// Links in double precision, as the user gives them. The operators add the boundary sign and the staggered phases.
+// If the links hold the antiperiodic sign already, it is still applied once; if they hold the phases, they are refused.
 #pragma once
 
 #include <array>
@@ -51,7 +52,7 @@ struct StoutSmearing {
   std::array<bool, 4> axes = {true, true, true, true};  // of the links that change, and of their staples
 };
 
-// A new field; without steps, `gauge` itself.
+// A new field; without smearing, `gauge` itself. Refuses one of `rho` and `steps` without the other.
 GaugeField stout_smeared(const GaugeField& gauge, const StoutSmearing& smearing);
 
 struct GaugeObservables {

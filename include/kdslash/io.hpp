@@ -19,9 +19,19 @@ std::string_view name(GaugeFormat format);
 // Called now and then with the fraction done.
 using Progress = std::function<void(double fraction)>;
 
+// Staggered phases in a file's links. A file that shows phases which were not declared is refused.
+enum class StoredPhases : std::uint8_t {
+  None,
+  Milc,         // MILC's phases and its antiperiodic sign, which are taken out on reading
+  MilcIfShown,  // the same, but links that plainly have no phases are taken too
+};
+
 struct ReadOptions {
   Extents tile = {1, 1, 1, 1};  // the lattice repeats the file's field this often along each axis
   Progress progress = nullptr;
+  StoredPhases stored_phases = StoredPhases::None;
+  // 3 for long links, else 1. It is needed only to take the sign out of links whose determinants do not show it.
+  std::optional<int> link_length = std::nullopt;
 };
 
 struct GaugeFile {
@@ -39,7 +49,8 @@ std::optional<Extents> gauge_file_extents(MPI_Comm comm, const std::filesystem::
 GaugeFile read_gauge_file(const Lattice& lattice, const std::filesystem::path& path, const ReadOptions& options = {});
 GaugeField read_gauge(const Lattice& lattice, const std::filesystem::path& path, const ReadOptions& options = {});
 
-// Writes Nersc, Ildg or Npy in double precision. On failure an existing file stays as it was.
+// Writes Nersc, Ildg or Npy in double precision. On failure an existing file stays as it was. Every writer refuses a
+// name whose extension promises another format.
 void write_gauge(const GaugeField& gauge, const std::filesystem::path& path, GaugeFormat format,
                  const Progress& progress = nullptr);
 

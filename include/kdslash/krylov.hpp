@@ -23,6 +23,8 @@ class LinearOperator {
   virtual Precision narrowest() const { return Precision::Double; }
   // The memory traffic of apply, for SolveResult::bytes.
   virtual double bytes() const { return 0; }
+  // Its flops for each source, for SolveResult::flops.
+  virtual double flops() const { return 0; }
   // Whether apply only launches kernels, the same ones every time, so that it can be replayed as a graph.
   virtual bool replayable() const { return false; }
 };
@@ -39,6 +41,7 @@ class SchurSystem : public LinearOperator {
   int sources() const override;
   Precision narrowest() const override;
   double bytes() const override;
+  double flops() const override;
   bool replayable() const override;
 
   // Sets `source`, on the system's parity, from b. `scratch` holds the other parity at least, and is overwritten.

@@ -33,7 +33,8 @@ struct SourceResult {
   double residual = 0;
 };
 
-struct SolveResult {
+// x is a solution only if `converged` says so.
+struct [[nodiscard]] SolveResult {
   bool converged = false;
   int iterations = 0;   // of all sources
   double residual = 0;  // true, recomputed in double; of several sources, the worst
@@ -42,6 +43,7 @@ struct SolveResult {
   std::string failure;                     // why it did not converge
   std::vector<SourceResult> sources = {};  // with several shifts or masses, all sources of each in turn
   bool changed_method = false;             // BiCgStab stalled and Cg went on, which a warning says too
+  double flops = 0;                        // of the iterations' Schur operators, as docs/operators.md counts them
 };
 
 class Solver {
@@ -72,7 +74,7 @@ class Solver {
 class MultiSolver {
  public:
   // (S† S + shift) x = b on the sites of options.parity, where S is Form::Schur.
-  // For staggered fermions, (S + shift) x = b.
+  // For staggered fermions, (S + shift) x = b. A source that lies wholly on the other sites is refused.
   static MultiSolver for_shifts(const GaugeField& gauge, const Action& action, const std::vector<double>& shifts,
                                 const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
   // M x = b for staggered fermions of each mass, in place of the action's.
@@ -107,11 +109,12 @@ class PhysicalMap {
   Operator wilson_;
 };
 
-struct PionResult {
-  std::vector<double> correlator;             // one value a slice; empty if a solve failed
-  SolveResult solves;                         // totals over all solves, with the worst residual
-  std::vector<int> unresolved_slices = {};    // those that are not good to 1e-6, which a warning names too
-  std::vector<FermionField> propagator = {};  // if kept: the 4D solution for each 3 spin + colour of the source
+struct [[nodiscard]] PionResult {
+  std::vector<double> correlator;           // one value a slice; empty if a solve failed
+  SolveResult solves;                       // totals over all solves, with the worst residual
+  std::vector<int> unresolved_slices = {};  // those that are not good to 1e-6, which a warning names too
+  std::vector<FermionField> propagator =
+      {};  // if kept and solved: the 4D solution for each 3 spin + colour of the source
 };
 
 // The sum of |S|^2 over each slice of `axis`, where M S is a unit point source at the origin for every spin and colour.
@@ -146,7 +149,8 @@ struct PionOptions {
 
 // One result for each mass, or one without any. The components of the source iterate together, as many as fit in
 // memory.
-std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action, const PionOptions& pion,
-                                         const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
+[[nodiscard]] std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action,
+                                                       const PionOptions& pion, const OperatorOptions& options = {},
+                                                       const SolverOptions& solver_options = {});
 
 }  // namespace kdslash

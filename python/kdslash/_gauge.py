@@ -1,6 +1,7 @@
 """Gauge fields, and the options that every call takes."""
 
 import os
+import reprlib
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -9,22 +10,28 @@ import numpy as np
 
 from . import _arrays, _core
 from ._arrays import Array
+from ._calls import together
 
 
 class Gauge:
     """Links on a lattice, from `kdslash.gauge`. They never change. Extents and coordinates are (x, y, z, t)."""
 
-    def __init__(self, core: _core.Gauge) -> None:
+    def __init__(self, core: _core.Gauge, ranks: _core.Ranks) -> None:
         self._core = core
+        self._ranks = ranks
         lattice, local, grid, origin = map(tuple, core.geometry())
         self.lattice: tuple[int, ...] = lattice
         self.local_lattice: tuple[int, ...] = local
         self.grid: tuple[int, ...] = grid
         self.origin: tuple[int, ...] = origin  # of this rank's sites
 
+    def __deepcopy__(self, memo: object) -> "Gauge":
+        return self
+
     def observables(self) -> _core.Observables:
         """The plaquettes, the link trace and the distance from SU(3)."""
-        return self._core.measure()
+        with together(self._ranks, "observables"):
+            return self._core.measure()
 
     @property
     def plaquette(self) -> float:
@@ -39,11 +46,13 @@ class Gauge:
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """In double precision, as "nersc", "ildg" or "npy"; by default as the extension says."""
-        self._core.write(_path(path), None if format is None else text(format))
+        with together(self._ranks, "write", path=_path(path), format=text(format)):
+            self._core.write(_path(path), None if format is None else text(format))
 
     def smeared(self, **options: object) -> "Gauge":
         """New links, by `stout_rho`, `stout_steps` and `stout_axes`."""
-        return Gauge(self._core.smeared(texts(options)))
+        with together(self._ranks, "smeared", **texts(options)):
+            return Gauge(self._core.smeared(texts(options)), self._ranks)
 
 
 def text(value: object) -> str:
@@ -53,6 +62,16 @@ def text(value: object) -> str:
     if isinstance(value, list | tuple | range):
         return ",".join(map(text, value))
     return str(value).strip("()" if isinstance(value, complex) else "").encode(errors="replace").decode()
+
+
+def switch(name: str, value: object) -> bool:
+    """True, False, "on" or "off". Python's own truth would take "off" for true."""
+    if value is True or value is False:
+        return value
+    word = text(value).lower()
+    if word not in ("true", "on", "1", "false", "off", "0", "none"):
+        raise _core.Error(f"{name} {reprlib.repr(value)}: expected one of true, false, on, off")
+    return word in ("true", "on", "1")
 
 
 def texts(options: Mapping[str, object]) -> dict[str, str]:
@@ -73,7 +92,7 @@ def links_of(gauge: object) -> _core.Gauge:
 
 def _path(path: Any) -> bytes:
     if not isinstance(path, str | bytes | os.PathLike) or b"\0" in os.fsencode(path):
-        raise _core.Error(f"expected the name of a file, not {path!r}")
+        raise _core.Error(f"expected the name of a file, not {reprlib.repr(path)}")
     return os.fsencode(path)
 
 
@@ -91,12 +110,17 @@ def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options
 
     `comm` is a communicator of mpi4py; by default all ranks take part. The options are `lattice` or `local_lattice`,
     `grid`, `partition`, `transport` and `overlap`; `tile` for a file, `seed` for random links, and those of `smeared`.
+    `stored_phases="milc"` takes MILC's staggered phases and antiperiodic sign out of a file or an array.
     `cartesian_axes="tz"` keeps the places of a Cartesian communicator, and names the axis of each of its dimensions.
     """
     if smearing := {name: options.pop(name) for name in list(options) if name.startswith("stout_")}:
         return gauge(source, comm=comm, **options).smeared(**smearing)
-    if isinstance(source, str) and source in ("unit", "weak", "random"):
-        return Gauge(_core.Gauge.of_name(source, texts(options), _handle(comm)))
-    if isinstance(source, str | bytes | os.PathLike):
-        return Gauge(_core.Gauge.of_file(_path(source), texts(options), _handle(comm)))
-    return Gauge(_core.Gauge.of_array(_arrays.memory(source), texts(options), _handle(comm)))
+    handle, given = _handle(comm), texts(options)
+    ranks = _core.ranks_of(handle)
+    is_name = isinstance(source, str | bytes | os.PathLike)
+    with together(ranks, f"gauge of {os.fsdecode(_path(source))!a}" if is_name else "gauge of an array", **given):
+        if isinstance(source, str) and source in ("unit", "weak", "random"):
+            return Gauge(_core.Gauge.of_name(source, given, handle), ranks)
+        if is_name:
+            return Gauge(_core.Gauge.of_file(_path(source), given, handle), ranks)
+        return Gauge(_core.Gauge.of_array(_arrays.memory(source), given, handle), ranks)

@@ -1,6 +1,6 @@
 """Solves, and the pion correlator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,62 +8,66 @@ import numpy.typing as npt
 
 from . import _arrays, _core
 from ._arrays import Array
-from ._fields import Field, exported, imported
-from ._gauge import Gauge, links_of, split, text
+from ._calls import together
+from ._fields import Field, exported, imported, kind
+from ._gauge import Gauge, links_of, split, switch, text
+from ._on_links import OnLinks
 
 
 @dataclass(frozen=True)
 class Solution:
-    """`x` is complex128, of the source's kind. Shifts or masses give it a leading axis, or make it a list of Fields."""
+    """How a solve went, and its `x`."""
 
-    x: Any
     converged: bool
     iterations: int
     residual: float  # the true one; of several, the worst
     seconds: float
     failure: str  # why it did not converge
+    _x: Any = field(repr=False)  # None if it is withheld
+
+    @property
+    def x(self) -> Any:
+        """Complex128, of the source's kind. Shifts or masses give it a leading axis, or make it a list of Fields."""
+        if self._x is None:
+            raise _core.Error(
+                f"the solve did not converge, so x is no solution: {self.failure} (true residual {self.residual:.2g}). "
+                "For the best x that it found, solve with keep_unconverged=True"
+            )
+        return self._x
 
 
-class Solver:
+class Solver(OnLinks[_core.Solver]):
     """Solves M x = b for the "full" form of an operator. On one rank, Ctrl-C stops a solve.
 
-    It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, and `shifts` or `masses`.
+    It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, `keep_unconverged`, and
+    `shifts` or `masses`.
     """
 
     def __init__(self, gauge: Gauge, operator: str = "wilson", **options: object) -> None:
-        self._core = _core.Solver(links_of(gauge), text(operator), *split(options))
-        self._gauge = gauge
+        self._keeps = switch("keep_unconverged", options.pop("keep_unconverged", False))
+        super().__init__(_core.Solver, gauge, operator, options)
 
-    def field(self, array: Array = None) -> Field:
-        """A field for sources and guesses, with the values of `array` or zeros."""
-        return Field(self._core.field() if array is None else imported(array, self._core.field))
-
-    def solve(self, b: Field | Array, guess: Field | Array = None, *, physical: bool = False) -> Solution:
+    def solve(
+        self, b: Field | Array, guess: Field | Array = None, *, physical: bool = False, keep_unconverged: bool = False
+    ) -> Solution:
         """From `guess` or zero. With `physical`, a 5D operator takes a 4D source and gives the 4D solution.
 
-        A solve that does not converge raises nothing: it says so, and gives its best x.
+        A solve that does not converge raises nothing and says so. Reading its `x` then raises `Error`, unless
+        `keep_unconverged` asked for the best one found, as for a restart.
         """
-        if physical and guess is not None:
-            raise _core.Error("physical and a guess do not go together; leave one out")
-        if physical:
-            outcome, fields = self._core.solve_physical(self._gauge._core, imported(b, self._gauge._core.quark))
-        else:
-            start = None if guess is None else imported(guess, self._core.field)
-            outcome, fields = self._core.solve(imported(b, self._core.field), start)
-        x = [Field(field) if isinstance(b, Field) else exported(field, b, False) for field in fields]
+        physical, keeps = switch("physical", physical), switch("keep_unconverged", keep_unconverged) or self._keeps
+        with together(self._ranks, "solve", b=kind(b), guess=kind(guess), physical=physical):
+            if physical and guess is not None:
+                raise _core.Error("physical and a guess do not go together; leave one out")
+            if physical:
+                outcome, fields = self._core.solve_physical(self._gauge._core, imported(b, self._gauge._core.quark))
+            else:
+                start = None if guess is None else imported(guess, self._core.field)
+                outcome, fields = self._core.solve(imported(b, self._core.field), start)
+        x = [Field(one, self._ranks) if isinstance(b, Field) else exported(one, b, False) for one in fields]
         whole = x[0] if not self._core.several else x if isinstance(b, Field) else _arrays.stacked(x)
-        return Solution(
-            whole, outcome.converged, outcome.iterations, outcome.residual, outcome.seconds, outcome.failure
-        )
-
-    def set_parameters(self, **parameters: object) -> None:
-        """As for an `Operator`."""
-        self._core.set_parameters(self._gauge._core, *split(parameters))
-
-    def set_links(self, gauge: Gauge) -> None:
-        """As for an `Operator`."""
-        self._core.set_links(links_of(gauge))
-        self._gauge = gauge
+        kept = whole if outcome.converged or keeps else None
+        return Solution(outcome.converged, outcome.iterations, outcome.residual, outcome.seconds, outcome.failure, kept)
 
 
 @dataclass(frozen=True)
@@ -84,10 +88,12 @@ def pion(gauge: Gauge, operator: str = "wilson", **options: object) -> Pion:
     It takes all that `Solver` does but `shifts` and `rhs`, and `axis`, `source`, `source_at`, `source_weight`,
     `source_steps` and `propagator=True`.
     """
-    results = _core.pion(links_of(gauge), text(operator), *split(options))
+    thin, (texts, links) = links_of(gauge), split(options)
+    with together(gauge._ranks, f"pion {text(operator)}", **texts, **dict.fromkeys(links)):
+        results = _core.pion(thin, text(operator), texts, links)
     converged = all(result.solves.converged for result in results)
     pick = slice(None) if options.get("masses") is not None else 0
-    fields = [[exported(field, None, False) for field in result.propagator] for result in results if converged]
+    fields = [[exported(one, None, False) for one in result.propagator] for result in results if converged]
     return Pion(
         correlator=np.array([result.correlator for result in results])[pick] if converged else None,
         converged=converged,

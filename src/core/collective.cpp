@@ -1,5 +1,6 @@
 #include "core/collective.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <numeric>
@@ -20,6 +21,16 @@ std::vector<std::string> all_gather(MPI_Comm comm, const std::string& text) {
   std::vector<std::string> texts(ranks);
   for (int rank = 0; rank < ranks; ++rank) texts[rank] = joined.substr(starts[rank], lengths[rank]);
   return texts;
+}
+
+std::vector<int> ranks_where(MPI_Comm comm, bool holds) {
+  if (all_reduce(comm, holds ? 1 : 0, MPI_MAX) == 0) return {};
+  const std::vector<std::string> marks = all_gather(comm, holds ? "x" : "");
+  std::vector<int> ranks;
+  for (int rank = 0; rank < std::ssize(marks); ++rank) {
+    if (!marks[rank].empty()) ranks.push_back(rank);
+  }
+  return ranks;
 }
 
 void broadcast_text(MPI_Comm comm, int root, std::string& text) {
@@ -44,9 +55,25 @@ void agree(MPI_Comm comm, const std::string& prefix, const std::function<void()>
   throw Error(failed == 0 ? message : concat(message, " (on rank ", failed, ")"));
 }
 
+void require_same(MPI_Comm comm, const std::vector<std::string>& settings) {
+  if (ranks_in(comm) == 1) return;
+  const std::string own = join(settings, "\n") + '\n';
+  std::string first = own;
+  broadcast_text(comm, 0, first);
+  agree(comm, "the ranks must pass the same values, but ", [&] {
+    if (own == first) return;
+    const std::size_t common = std::ranges::mismatch(own, first).in1 - own.begin();
+    const std::size_t start = own.substr(0, common).rfind('\n') + 1;
+    const auto entry = [&](const std::string& text) {
+      return start < text.size() ? in_quotes(text.substr(start, text.find('\n', start) - start)) : "nothing";
+    };
+    throw Error(concat("where rank 0 has ", entry(first), ", another has ", entry(own)));
+  });
+}
+
 std::shared_ptr<MPI_Comm> own_communicator() {
   return {new MPI_Comm(MPI_COMM_NULL), [](MPI_Comm* comm) {
-            if (!mpi_is(MPI_Finalized)) MPI_Comm_free(comm);
+            if (!mpi_is(MPI_Finalized) && !is_forked_child) MPI_Comm_free(comm);
             delete comm;
           }};
 }
@@ -57,21 +84,20 @@ std::shared_ptr<MPI_Comm> node_of(MPI_Comm comm) {
   return node;
 }
 
-int translate_rank(MPI_Comm from, int rank, MPI_Comm to) {
+std::vector<int> translate_ranks(MPI_Comm from, const std::vector<int>& ranks, MPI_Comm to) {
   std::array<MPI_Group, 2> groups = {};
   MPI_Comm_group(from, &groups[0]);
   MPI_Comm_group(to, &groups[1]);
-  int translated = MPI_UNDEFINED;
-  MPI_Group_translate_ranks(groups[0], 1, &rank, groups[1], &translated);
+  std::vector<int> translated(ranks.size());
+  MPI_Group_translate_ranks(groups[0], static_cast<int>(ranks.size()), ranks.data(), groups[1], translated.data());
   for (MPI_Group& group : groups) MPI_Group_free(&group);
   return translated;
 }
 
 std::vector<int> world_ranks_of(MPI_Comm comm) {
   std::vector<int> ranks(ranks_in(comm));
-  const int mine = rank_in();
-  MPI_Allgather(&mine, 1, MPI_INT, ranks.data(), 1, MPI_INT, comm);
-  return ranks;
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return translate_ranks(comm, ranks, MPI_COMM_WORLD);
 }
 
 }  // namespace kdslash

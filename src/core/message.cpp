@@ -1,5 +1,6 @@
 #include "core/message.hpp"
 
+#include <algorithm>
 #include <array>
 #include <iomanip>
 #include <iostream>
@@ -36,13 +37,29 @@ std::string format_bytes(double bytes) {
   return concat(std::setprecision(3), bytes, ' ', units.at(unit));
 }
 
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t limit = 100;
+  std::string shown(text.substr(0, limit));
+  std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return concat('\'', shown, text.size() > limit ? "..." : "", '\'');
+}
+
 void warn(const std::string& text) {
   if (warning_handler) return warning_handler(text);
   std::cerr << concat("kdslash: warning: ", text, '\n');
 }
 
 void warn(MPI_Comm comm, const std::string& text) {
-  if (rank_in(comm) == 0) warn(text);
+  std::exception_ptr thrown;
+  try {
+    if (rank_in(comm) == 0 && !text.empty()) warn(text);
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  std::string fatal = thrown ? text : "";
+  broadcast_text(comm, 0, fatal);
+  if (thrown) std::rethrow_exception(thrown);
+  if (!fatal.empty()) throw FatalWarning(fatal);
 }
 
 }  // namespace kdslash

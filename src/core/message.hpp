@@ -43,8 +43,17 @@ class BadSetting : public Error {
 // As in "1.5 GB".
 std::string format_bytes(double bytes);
 
+// A user's text as a message may show it: in quotes, on one line, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+// What the other ranks throw when the warning handler has thrown on rank 0.
+struct FatalWarning : Error {
+  using Error::Error;
+};
+
 void warn(const std::string& text);
-// Rank 0 of `comm` passes the warning to the handler. Not collective.
+// Rank 0 of `comm` passes its text, unless that is empty, to the handler. If the handler throws, so does every rank.
+// Collective.
 void warn(MPI_Comm comm, const std::string& text);
 
 }  // namespace kdslash

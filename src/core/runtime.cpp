@@ -1,5 +1,7 @@
 #include "kdslash/runtime.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
@@ -105,10 +107,13 @@ Runtime::Runtime(int& argc, char** argv) : owns_kokkos_(!Kokkos::is_initialized(
                                           ? rank_in(*node_of(MPI_COMM_WORLD))
                                           : launcher_node_rank().value_or(rank_in(MPI_COMM_WORLD)));
   }
-  for (const std::string& option : unknown) warn(MPI_COMM_WORLD, "Kokkos did not take the option " + option);
+  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+  if (rank_in() != 0) return;
+  for (const std::string& option : unknown) warn("Kokkos did not take the option " + option);
 }
 
 Runtime::~Runtime() {
+  if (is_forked_child) return;
   ended = ended || owns_kokkos_;
   if (owns_kokkos_) Kokkos::finalize();
   if (owns_mpi_ && !mpi_is(MPI_Finalized)) MPI_Finalize();
@@ -126,6 +131,7 @@ void require_kokkos(const char* what) {
 }
 
 bool can_free(const char* what) {
+  if (is_forked_child && DeviceTraits::gpu) return false;
   if (!Kokkos::is_initialized())
     warn(concat(what, " outlived the Runtime, so its memory is not freed; destroy it first"));
   return Kokkos::is_initialized();

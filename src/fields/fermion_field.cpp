@@ -76,19 +76,19 @@ void copy_sites(const FermionField& target, int to_slice, const FermionField& so
 }
 
 template <int count>
-double largest_of(const FermionField& field) {
+double largest_of(const FermionField& field, int source, int sources) {
   const Box box(field.lattice());
   const SiteAccess<count> from(field);
-  const int slices = field.shape().slices;
+  const int slices = field.shape().slices / sources;
   double result = 0;
   Kokkos::parallel_reduce(
       "kdslash::fermion::largest", Range(0, field.lattice().local_volume() * slices),
       KOKKOS_LAMBDA(std::int64_t i, double& largest) {
-        const auto reals = to_reals(from.load(box.point(i / slices), static_cast<int>(i % slices)));
+        const auto reals = to_reals(from.load(box.point(i / slices), source + sources * static_cast<int>(i % slices)));
         for (int k = 0; k < 2 * count; ++k) largest = larger(largest, nan_to_infinity(magnitude(reals[k])));
       },
       Kokkos::Max<double>(result));
-  return all_reduce(field.lattice().comm(), result, MPI_MAX);
+  return result;
 }
 
 void require_slice(const FermionField& field, int slice) {
@@ -201,8 +201,12 @@ void fill_random(FermionField& field, std::uint64_t seed) {
   (field.shape().spins == 4 ? randomise<12> : randomise<3>)(field, seed);
 }
 
-double largest_real(const FermionField& field) {
-  return (field.shape().spins == 4 ? largest_of<12> : largest_of<3>)(field);
+double largest_local_real(const FermionField& field, int source, int sources) {
+  return (field.shape().spins == 4 ? largest_of<12> : largest_of<3>)(field, source, sources);
+}
+
+double largest_real(const FermionField& field, int source, int sources) {
+  return all_reduce(field.lattice().comm(), largest_local_real(field, source, sources), MPI_MAX);
 }
 
 void clear(const Storage& storage) {

@@ -22,7 +22,10 @@ inline void require_in_range(double largest, Precision precision, const std::str
                      precision == Precision::Double ? "" : ", or use double"));
 }
 
-// The largest magnitude of a real or imaginary part, as stored; infinite if one is not finite. Collective.
-double largest_real(const FermionField& field);
+// The largest magnitude of a real or imaginary part, as stored; infinite if one is not finite. Slice s belongs to
+// source s % sources. Collective.
+double largest_real(const FermionField& field, int source = 0, int sources = 1);
+// The same on this rank alone.
+double largest_local_real(const FermionField& field, int source = 0, int sources = 1);
 
 }  // namespace kdslash

@@ -3,6 +3,7 @@
 
 #include "core/message.hpp"
 #include "gauge/staples.hpp"
+#include "gauge/stored_signs.hpp"
 #include "kdslash/action.hpp"
 
 namespace kdslash {
@@ -138,6 +139,7 @@ PathWeights asqtad_weights(double tadpole) {
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const ImprovedStaggered& action) {
   if (action.fat_links && action.long_links) return {*action.fat_links, *action.long_links};
+  refuse_staggered_phases(gauge, "the links to fatten");
   const bool hisq = action.improvement == Improvement::Hisq;
   const GaugeField thin = hisq ? fatten(gauge, {.link = 1.0 / 8}) : gauge;
   const double error = hisq ? project(thin) : 0;

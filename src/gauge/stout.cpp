@@ -1,6 +1,9 @@
 // Stout smearing.
+#include <algorithm>
+
 #include "core/message.hpp"
 #include "gauge/staples.hpp"
+#include "gauge/stored_signs.hpp"
 #include "kdslash/plan.hpp"
 
 namespace kdslash {
@@ -60,10 +63,14 @@ void check_stout(const StoutSmearing& smearing) {
     throw BadSetting(concat("--stout-rho is ", smearing.rho, ", but must be from -100 to 100"));
   if (smearing.steps < 0 || smearing.steps > 1000)
     throw BadSetting(concat("--stout-steps is ", smearing.steps, ", but must be from 0 to 1000"));
+  const bool asked = smearing.rho != 0 || smearing.steps > 0 || smearing.axes != StoutSmearing().axes;
+  if (asked && (smearing.rho == 0 || smearing.steps == 0 || std::ranges::count(smearing.axes, true) < 2))
+    throw BadSetting("no link would be smeared: that needs --stout-rho, --stout-steps and at least two --stout-axes");
 }
 
 GaugeField stout_smeared(const GaugeField& gauge, const StoutSmearing& smearing) {
   check_stout(smearing);
+  if (smearing.steps > 0) refuse_staggered_phases(gauge, "the links to smear");
   std::array<std::optional<GaugeField>, 2> fields;
   const GaugeField* last = &gauge;
   for (int step = 0; step < smearing.steps; ++step) {

@@ -1,5 +1,6 @@
 // Fermion fields as .npy arrays.
 #include "fields/range.hpp"
+#include "io/file_name.hpp"
 #include "io/formats.hpp"
 
 namespace kdslash::io {
@@ -102,6 +103,7 @@ void store_slices(const FermionField& field, const File& file, std::int64_t offs
 }
 
 void write_array(std::span<const FermionField> fields, int leading, const std::filesystem::path& path) {
+  check_name(path, "npy");
   const Lattice& lattice = fields[0].lattice();
   const FieldShape own = fields[0].shape();
   ArrayShape shape = array_shape(own);

@@ -21,6 +21,8 @@ bool is_lime(std::string_view start);
 LinkLayout describe_lime(const File& file);
 // Completes a layout that has bare_bytes: the extents decide the precision.
 void fit_bare_links(LinkLayout& layout, const Extents& extents);
+// Refuses such a layout if other extents of the same volume give a clearly larger plaquette. Collective.
+void check_bare_extents(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout);
 Frame ildg_frame(const Extents& extents, const GaugeObservables& observables, const Checksum& checksum);
 
 bool is_milc(std::string_view start);
@@ -54,6 +56,9 @@ NpyLayout describe_npy(const File& file, const ArrayShape& shape);
 
 // For little-endian complex128 in C order.
 std::string npy_header(const Extents& extents, const ArrayShape& shape);
+
+// Over the sites whose coordinates are all below `limit`. Collective.
+double mean_plaquette(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout, int limit);
 
 // Refuses a file in none of the formats that `expected` names, and says what it is instead.
 [[noreturn]] void refuse_foreign(std::string_view start, std::string_view expected);

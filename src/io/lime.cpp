@@ -95,11 +95,15 @@ std::string_view element(std::string_view xml, std::string_view tag) {
   return {};
 }
 
-// False if a SciDAC description speaks of something else, such as a propagator.
-bool may_hold_links(std::string_view description) {
+// A scidac-binary-data record may hold any field. Its description says which, and tmLQCD's propagators have none.
+bool holds_links(std::string_view description) {
   const auto size = element(description, "typesize");
   const auto count = element(description, "datacount");
-  if (size.empty() || count.empty()) return true;
+  if (size.empty() || count.empty()) {
+    const std::string type = upper_case(element(description, "datatype"));
+    const auto names = [&](const char* word) { return type.find(word) != std::string::npos; };
+    return !description.empty() && std::ranges::none_of(std::array{"FERMION", "PROPAGATOR", "VECTOR"}, names);
+  }
   return ((size == "72" || size == "144") && count == "4") || ((size == "288" || size == "576") && count == "1");
 }
 
@@ -174,16 +178,21 @@ bool is_lime(std::string_view start) {
 LinkLayout describe_lime(const File& file) {
   const Records records(file);
   if (records.binaries().empty()) {
-    refuse("is a LIME file without an ildg-binary-data or scidac-binary-data record; is it truncated?");
+    refuse(
+        "is a LIME file that holds no gauge field: it has no ildg-binary-data or scidac-binary-data record; is it "
+        "truncated?");
   }
   std::vector<int> fields = records.binaries();
   const auto description = [&](int binary) { return records.beside(binary, -1, "scidac-private-record-xml"); };
   std::erase_if(fields, [&](int binary) {
-    return records[binary].type == "scidac-binary-data" && !may_hold_links(description(binary));
+    return records[binary].type == "scidac-binary-data" && !holds_links(description(binary)) &&
+           records.beside(binary, -1, "ildg-format").empty();
   });
   if (fields.empty()) {
-    refuse("is a SciDAC file without a gauge field; its <datatype> is ",
-           excerpt(element(description(records.binaries().front()), "datatype")));
+    const std::string first = description(records.binaries().front());
+    const auto type = element(first, "datatype");
+    refuse("is a LIME file that holds no gauge field; ",
+           type.empty() ? "nothing describes its data as links" : "its <datatype> is " + excerpt(type));
   }
   const int field = fields.front();
   const Record& data = records[field];

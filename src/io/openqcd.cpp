@@ -24,56 +24,6 @@ LinkLayout as_ddalphaamg(LinkLayout layout) {
   return layout;
 }
 
-// Re tr (a b)(c d)†
-double loop_trace(const Complex* a, const Complex* b, const Complex* c, const Complex* d) {
-  double trace = 0;
-  for (int row = 0; row < 9; row += 3) {
-    for (int column = 0; column < 3; ++column) {
-      const Complex ab = a[row] * b[column] + a[row + 1] * b[column + 3] + a[row + 2] * b[column + 6];
-      const Complex cd = c[row] * d[column] + c[row + 1] * d[column + 3] + c[row + 2] * d[column + 6];
-      trace += ab.real() * cd.real() + ab.imag() * cd.imag();
-    }
-  }
-  return trace;
-}
-
-double plaquette_sum(const File& file, const LinkLayout& layout, const Box& box) {
-  Box padded = box;
-  for (int& size : padded.size) ++size;
-  Checksum none;
-  const auto links = read_links(file, layout, padded, none);
-  double sum = 0;
-  for_each_site(box.size, [&](const Coordinates& site) {
-    const auto link = [&](int mu, std::optional<int> step = std::nullopt) {
-      Coordinates start = site;
-      if (step) ++start[*step];
-      return &links[9 * (4 * natural_index(start, padded.size) + mu)];
-    };
-    for (int mu = 0; mu < 4; ++mu) {
-      for (int nu = 0; nu < mu; ++nu) sum += loop_trace(link(mu), link(nu, mu), link(nu), link(mu, nu));
-    }
-  });
-  return sum;
-}
-
-// Over the sites whose coordinates are all below `limit`. It runs on the host, straight from the file, because there
-// can be no lattice before the extents are known.
-double mean_plaquette(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout, int limit) {
-  const int rank = rank_in(comm);
-  const int ranks = ranks_in(comm);
-  Box box = {.size = layout.array.extents};
-  for (int& size : box.size) size = std::min(size, limit);
-  const auto list = chunks(box, layout.array.order, GaugeField::numbers_per_site);
-  double sum = 0;
-  on_all_ranks(comm, path, [&] {
-    if (rank >= std::ssize(list)) return;
-    const File file(path, File::Mode::Read);
-    for (std::size_t i = rank; i < list.size(); i += ranks) sum += plaquette_sum(file, layout, list[i]);
-  });
-  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
-  return sum / (18 * static_cast<double>(volume(box.size)));
-}
-
 }  // namespace
 
 bool is_openqcd(std::string_view start) {

@@ -1,5 +1,6 @@
 // Reads a gauge file of any format, and checks it against all that it records.
 
+#include "gauge/stored_signs.hpp"
 #include "io/formats.hpp"
 
 namespace kdslash::io {
@@ -71,20 +72,6 @@ void check_links(const LinkLayout& layout, const Checksum& checksum, const Gauge
   check_mean("link trace", layout.link_trace, observables.link_trace);
 }
 
-std::vector<std::string> warnings(const LinkLayout& layout, const GaugeObservables& observables, const Extents& tile) {
-  std::vector<std::string> list;
-  if (layout.checksum.kind == ChecksumKind::None) list.emplace_back("has no checksum, so damage may go unnoticed");
-  if (layout.fields > 1) list.push_back(concat("holds ", layout.fields, " gauge fields; the first was read"));
-  if (observables.antiperiodic_sign) {
-    list.emplace_back(
-        "already has the antiperiodic sign in its links (the t links of the last slice have determinant -1). They are "
-        "read as stored, so a periodic time boundary gives antiperiodic fermions");
-  } else if (tile[3] > 1 && observables.unitarity_error < 1e-3 && observables.determinant_error > 1.999) {
-    list.emplace_back("has links of determinant -1; if that is the antiperiodic sign, every tile along t repeats it");
-  }
-  return list;
-}
-
 }  // namespace
 }  // namespace kdslash::io
 
@@ -111,9 +98,14 @@ GaugeFile read_gauge_file(const Lattice& lattice, const std::filesystem::path& p
     checksum = io::load_links(gauge, io::File(path, io::File::Mode::Read), layout, options.progress);
   });
   checksum.combine(comm);
-  const GaugeObservables observables = measure(gauge);
+  GaugeObservables observables = measure(gauge);
   io::on_all_ranks(comm, path, [&] { io::check_links(layout, checksum, observables); });
-  for (const auto& text : io::warnings(layout, observables, options.tile)) warn(comm, concat(path.string(), ' ', text));
+  if (layout.bare_bytes) io::check_bare_extents(comm, path, layout);
+  if (settle_signs(gauge, options, concat("the links of ", path.string()))) observables = measure(gauge);
+  if (checksum.kind == io::ChecksumKind::None)
+    warn(comm, path.string() + " has no checksum, so damage may go unnoticed");
+  if (layout.fields > 1)
+    warn(comm, concat(path.string(), " holds ", layout.fields, " gauge fields; the first was read"));
   return {.gauge = gauge,
           .format = layout.format,
           .has_checksum = checksum.kind != io::ChecksumKind::None,

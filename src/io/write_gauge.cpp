@@ -1,5 +1,6 @@
 // Writes links as doubles in natural order, inside the frame of a format.
 
+#include "io/file_name.hpp"
 #include "io/formats.hpp"
 
 namespace kdslash::io {
@@ -58,6 +59,7 @@ namespace kdslash {
 void write_gauge(const GaugeField& gauge, const std::filesystem::path& path, GaugeFormat format,
                  const Progress& progress) {
   const io::Writer writer = io::writer_for(path, format);
+  io::check_name(path, name(format));
   const Lattice& lattice = gauge.lattice();
   const GaugeObservables observables = measure(gauge);
   if (!std::isfinite(observables.unitarity_error)) {

@@ -95,6 +95,16 @@ Extents choose_grid(const Extents& global, int ranks, const std::optional<Extent
               concat("lattice ", to_string(global), " into even extents of at least ", min_extent, reason));
 }
 
+Extents implied_grid(const Extents& global, const std::string& source, const Extents& local,
+                     const std::optional<Extents>& requested, int ranks) {
+  Extents grid = {};
+  std::ranges::transform(global, local, grid.begin(), [](int all, int own) { return all % own == 0 ? all / own : 0; });
+  if (volume(grid) == ranks && requested.value_or(grid) == grid) return grid;
+  throw BadSetting(concat("--local-lattice ", to_string(local), " on ", ranks, " rank(s)",
+                          requested ? " with --grid " + to_string(*requested) : "", " does not make up the ",
+                          to_string(global), " of ", source, "; leave it out"));
+}
+
 Extents balanced_grid(int ranks) {
   Extents grid = {};
   MPI_Dims_create(ranks, 4, grid.data());

@@ -21,6 +21,10 @@ Extents choose_grid(const Extents& global, int ranks, const std::optional<Extent
 // The same, where each rank's extents are given and the lattice grows with the grid.
 Extents choose_grid_for_local(const Extents& local, int ranks, const std::optional<Extents>& requested);
 
+// The grid that cuts the `global` extents of `source` into parts of the `local` ones. Refuses extents that disagree.
+Extents implied_grid(const Extents& global, const std::string& source, const Extents& local,
+                     const std::optional<Extents>& requested, int ranks);
+
 // The grid nearest to a hypercube, with the most ranks along t.
 Extents balanced_grid(int ranks);
 

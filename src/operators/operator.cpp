@@ -8,49 +8,48 @@
 
 namespace kdslash {
 
-Operator::Impl::Impl(LinkSource& source, const Action& action, const OperatorOptions& options)
-    : action_(action), description_(describe(action)), shape_(field_shape(action, options.rhs)), options_(options) {
-  const Region region("kdslash::make_operator");
+Operator::Impl::Impl(const Lattice& lattice, const Action& action, const OperatorOptions& options)
+    : action_(action), description_(describe(action)), options_(options) {
+  require_same(lattice.comm(), action, options);
   check_operator(action, Form::Hop, options);
-  check_geometry(geometry_of(source.lattice()), action);
-  if (!description_.doubt.empty()) warn(source.lattice().comm(), description_.doubt);
-  runner_.emplace(source.lattice(), name(action), description_, options);
-  set_links(source, action);
+  check_geometry(geometry_of(lattice), action);
+  if (!description_.doubt.empty()) warn(lattice.comm(), description_.doubt);
+  shape_ = field_shape(action, options.rhs);
+  runner_.emplace(lattice, name(action), description_, options);
 }
 
-void Operator::Impl::set_links(LinkSource& source, const Action& action) {
+Operator::Impl::Change Operator::Impl::with_links(LinkSource& source, const Action& action) const {
+  const Region region("kdslash::pack_operator");
   require_same_lattice(source.lattice(), lattice());
   const Description description = describe(action);
-  GaugeField links = source.thin(options_.stout);
-  std::optional<TemporalGauge> frame;
+  Change change = {action};
   double defect = 0;
-  if (options_.temporal_gauge) {
-    defect = checked_defect(links, "temporal gauge");
-    links = frame.emplace(links).transform(links);
-  }
-  double error = 0;
   if (description.stencil.improved) {
-    const StaggeredLinks& improved = source.improved(options_.stout, description.stencil);
-    runner_->set_links(improved, description);
-    error = improved.error;
+    const StaggeredLinks& improved = source.improved(options_, description.stencil);
+    change.fields = runner_->pack(improved, description);
+    change.allowance = improved.error;
   } else {
-    runner_->set_links(links, description);
+    GaugeField links = source.thin(options_);
+    if (options_.temporal_gauge) {
+      defect = checked_defect(links, "temporal gauge");
+      links = change.frame.emplace(links).transform(links);
+    }
+    change.fields = runner_->pack(links, description);
   }
-  frame_ = frame;
-  action_ = action;
-  description_ = description;
-  terms_.clear();
-  const PassContext& context = runner_->context();
-  const double compression = std::max({10 * defect, context.links.allowance, context.long_links.allowance});
-  allowance_ = compression + error;
-  if (compression > kdslash::tolerance(options_.precision, options_.reconstruct)) {
-    warn(lattice().comm(), concat(std::setprecision(2), "the links are not exactly in SU(3), so reconstruct ",
-                                  static_cast<int>(options_.reconstruct), frame_ ? " in temporal gauge" : "",
-                                  " limits the accuracy of ", name(options_.precision), " precision to ", tolerance()));
+  const double compression = std::max({10 * defect, change.fields.links.allowance, change.fields.long_links.allowance});
+  const double usual = kdslash::tolerance(options_.precision, options_.reconstruct);
+  change.allowance += compression;
+  if (compression > usual) {
+    change.caution =
+        concat(std::setprecision(2), "the links are not exactly in SU(3), so reconstruct ",
+               static_cast<int>(options_.reconstruct), change.frame ? " in temporal gauge" : "",
+               " limits the accuracy of ", name(options_.precision), " precision to ", usual + change.allowance);
   }
+  return change;
 }
 
-void Operator::Impl::set_parameters(LinkSource& source, const Action& action) {
+Operator::Impl::Change Operator::Impl::with_parameters(LinkSource& source, const Action& action) const {
+  require_same(lattice().comm(), action, options_);
   check_operator(action, Form::Hop, options_);
   require_same_lattice(source.lattice(), lattice());
   const Description description = describe(action);
@@ -59,10 +58,22 @@ void Operator::Impl::set_parameters(LinkSource& source, const Action& action) {
     throw Error(concat("a ", name(action_), " operator cannot change its kind, its ls or its direction; make another"));
   }
   if (!description.doubt.empty()) warn(lattice().comm(), description.doubt);
-  if (!runner_->set_coefficients(description)) return set_links(source, action);
-  action_ = action;
-  description_ = description;
+  const std::optional<PackedFields> fields = runner_->rescaled(description);
+  return fields ? Change{action, *fields, frame_, allowance_} : with_links(source, action);
+}
+
+void Operator::Impl::take(const Change& change) {
+  action_ = change.action;
+  description_ = describe(action_);
+  runner_->take(change.fields, description_.stencil);
+  frame_ = change.frame;
+  allowance_ = change.allowance;
   terms_.clear();
+}
+
+void Operator::Impl::warn_and_take(const Change& change) {
+  if (!change.caution.empty()) warn(lattice().comm(), change.caution);
+  take(change);
 }
 
 double Operator::Impl::tolerance() const {
@@ -173,12 +184,15 @@ void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, F
 }
 
 Operator make_operator(LinkSource& links, const Action& action, const OperatorOptions& options) {
-  return Operator(make_on_device<Operator::Impl>("an Operator", links, action, options));
+  Operator dirac(make_on_device<Operator::Impl>("an Operator", links.lattice(), action, options));
+  dirac.impl().take(dirac.impl().with_links(links, action));
+  return dirac;
 }
 
 Operator make_operator(const GaugeField& gauge, const Action& action, const OperatorOptions& options) {
-  LinkSource links(gauge);
-  return make_operator(links, action, options);
+  Operator dirac(make_on_device<Operator::Impl>("an Operator", gauge.lattice(), action, options));
+  dirac.set_links(gauge);
+  return dirac;
 }
 
 Operator::Operator(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -198,12 +212,12 @@ std::array<std::string_view, 4> Operator::transports() const {
 
 void Operator::set_parameters(const GaugeField& gauge, const Action& action) {
   LinkSource links(gauge);
-  impl().set_parameters(links, action);
+  impl().warn_and_take(impl().with_parameters(links, action));
 }
 
 void Operator::set_links(const GaugeField& gauge) {
   LinkSource links(gauge);
-  impl().set_links(links, action());
+  impl().warn_and_take(impl().with_links(links, action()));
 }
 
 FermionField Operator::make_field(Sites sites) const { return {lattice(), impl().shape_, options().precision, sites}; }

@@ -9,7 +9,8 @@ namespace kdslash {
 
 class Operator::Impl {
  public:
-  Impl(LinkSource& source, const Action& action, const OperatorOptions& options);
+  // It has no links until it takes a Change.
+  Impl(const Lattice& lattice, const Action& action, const OperatorOptions& options);
 
   const Lattice& lattice() const { return runner_->context().lattice; }
   const Description& description() const { return description_; }
@@ -29,9 +30,20 @@ class Operator::Impl {
   bool replayable() const {
     return !runner_->context().exchange || (lattice().ranks() == 1 && lattice().options().transport == Transport::Auto);
   }
-  // `action` is the present one, or one that set_parameters has taken before.
-  void set_links(LinkSource& source, const Action& action);
-  void set_parameters(LinkSource& source, const Action& action);
+
+  // Other links or parameters, ready for use. Whatever can refuse comes before `take`, so a refusal changes nothing,
+  // and a Solver changes all of its operators or none.
+  struct Change {
+    Action action;
+    PackedFields fields = {};
+    std::optional<TemporalGauge> frame = std::nullopt;
+    double allowance = 0;      // which the tolerance gains on these links
+    std::string caution = {};  // a warning, if compression costs accuracy on them
+  };
+  Change with_links(LinkSource& source, const Action& action) const;
+  Change with_parameters(LinkSource& source, const Action& action) const;
+  void take(const Change& change);
+  void warn_and_take(const Change& change);
   // No packed field depends on it.
   void set_mass(double value);
   // Returns `form`, or throws if the action does not have it.

@@ -119,32 +119,36 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
   if (context_.faces.boundary_sites() > 0) context_.exchange = std::make_unique<Exchange>(context_.lattice, face_bytes);
 }
 
-void PassRunner::set_links(const GaugeField& gauge, const Description& action) {
+PackedFields PassRunner::pack(const GaugeField& gauge, const Description& action) const {
   const SiteTerms& terms = action.site_terms;
-  const CloverField clover =
-      terms.clover ? make_clover_field(gauge, context_.layout, precision_, *terms.clover, terms.shift) : CloverField{};
-  context_.links = pack_links(gauge, context_.layout, format_, context_.links);
-  context_.clover = clover;
-  context_.stencil = action.stencil;
+  PackedFields fields = {.links = pack_links(gauge, context_.layout, format_, context_.links)};
+  if (terms.clover) fields.clover = make_clover_field(gauge, context_.layout, precision_, *terms.clover, terms.shift);
+  return fields;
 }
 
-void PassRunner::set_links(const StaggeredLinks& links, const Description& action) {
+PackedFields PassRunner::pack(const StaggeredLinks& links, const Description& action) const {
   for (const GaugeField& field : {links.fat_links, links.long_links})
     require_same_lattice(field.lattice(), context_.lattice);
-  const PackedLinks long_links =
-      pack_links(links.long_links, context_.layout,
-                 {precision_, format_.reconstruct, action.stencil.depth, false, action.stencil.long_phases});
-  context_.links = pack_links(links.fat_links, context_.layout, {precision_, Reconstruct::Eighteen}, context_.links);
-  context_.long_links = long_links;
-  context_.stencil = action.stencil;
+  const LinkFormat long_format = {precision_, format_.reconstruct, action.stencil.depth, false,
+                                  action.stencil.long_phases};
+  return {.links = pack_links(links.fat_links, context_.layout, {precision_, Reconstruct::Eighteen}, context_.links),
+          .long_links = pack_links(links.long_links, context_.layout, long_format)};
 }
 
-bool PassRunner::set_coefficients(const Description& action) {
+std::optional<PackedFields> PassRunner::rescaled(const Description& action) const {
   const SiteTerms& terms = action.site_terms;
-  if (action.stencil.improved_by != context_.stencil.improved_by) return false;
-  if (terms.clover && !rescale(context_.clover, precision_, *terms.clover, terms.shift)) return false;
-  context_.stencil = action.stencil;
-  return true;
+  PackedFields fields = {context_.links, context_.long_links, context_.clover};
+  if (action.stencil.improved_by != context_.stencil.improved_by) return std::nullopt;
+  if (terms.clover && !rescale(fields.clover, precision_, *terms.clover, terms.shift)) return std::nullopt;
+  return fields;
+}
+
+void PassRunner::take(PackedFields fields, const Stencil& stencil) {
+  if (const auto overwrite = std::exchange(fields.links.overwrite, nullptr)) overwrite();
+  context_.links = fields.links;
+  context_.long_links = fields.long_links;
+  context_.clover = fields.clover;
+  context_.stencil = stencil;
 }
 
 PassTerm PassRunner::prepare(const SiteTerm& term) const {

@@ -7,16 +7,25 @@
 
 namespace kdslash {
 
+// What the kernels read that depends on the links.
+struct PackedFields {
+  PackedLinks links = {};
+  PackedLinks long_links = {};
+  CloverField clover = {};
+};
+
 class PassRunner {
  public:
-  // Builds the halo; set_links must follow. `label` names the action to the tuner. Collective.
+  // Builds the halo; take must follow. `label` names the action to the tuner. Collective.
   PassRunner(const Lattice& lattice, std::string_view label, const Description& action, const OperatorOptions& options);
 
-  // Each packs the links and builds any clover term, or refuses and changes nothing. Collective.
-  void set_links(const GaugeField& gauge, const Description& action);
-  void set_links(const StaggeredLinks& links, const Description& action);
-  // Takes other parameters of the action, unless that needs set_links. Returns whether it did.
-  bool set_coefficients(const Description& action);
+  // These make the fields for other links or parameters, or refuse, and change nothing. Collective.
+  PackedFields pack(const GaugeField& gauge, const Description& action) const;
+  PackedFields pack(const StaggeredLinks& links, const Description& action) const;
+  // Empty if the parameters need the links again.
+  std::optional<PackedFields> rescaled(const Description& action) const;
+  // Puts such fields to use, and cannot refuse.
+  void take(PackedFields fields, const Stencil& stencil);
 
   bool interior_only = false;  // leaves out the halo, to time this rank alone
 

@@ -43,7 +43,7 @@ struct Correlation {
   }
 
   PionResult finish(MPI_Comm comm, const SolverOptions& solver_options) {
-    if (!result.solves.converged) return result;
+    if (!result.solves.converged) return {.correlator = {}, .solves = result.solves};
     result.correlator = correlator;
     for (int t = 0; t < std::ssize(correlator); ++t) {
       // A square has twice the relative error of its root, and the estimate is allowed as much again.
@@ -101,6 +101,12 @@ double pion_memory(const Geometry& geometry, const Action& action, const Operato
 
 std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action, const PionOptions& pion,
                                          const OperatorOptions& options, const SolverOptions& solver_options) {
+  const auto& [kind, at, weight, steps] = pion.source;
+  require_same(gauge.lattice().comm(), action, options);
+  require_same(gauge.lattice().comm(), solver_options, pion.masses);
+  require_same(gauge.lattice().comm(),
+               {concat("axis ", pion.axis), concat("propagator ", pion.keep_propagator),
+                concat("source ", static_cast<int>(kind), ' ', to_string(at), ' ', weight, ' ', steps)});
   check_pion(pion.masses.empty() ? action : with_mass(action, pion.masses.front()), options, solver_options);
   if (!pion.masses.empty()) check_masses(action, pion.masses, options, solver_options);
   const SourceColours source(gauge, pion.source, pion.axis);
@@ -134,8 +140,7 @@ std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& 
     for (int j = 0; j < std::ssize(x); ++j) {
       Refinement& own = solver ? solver->impl() : masses->impl().one(j);
       if (solves[j].converged)
-        sums[j].add(resolve_slices(own, solver_options.tolerance, x[j], b, pion.axis, source_slice, solves[j]),
-                    source_slice);
+        sums[j].add(resolve_slices(own, solver_options.tolerance, x[j], b, pion.axis, solves[j]), source_slice);
       accumulate(sums[j].result.solves, solves[j]);
       for (int i = 0; pion.keep_propagator && i < batched.rhs; ++i) {
         FermionField& kept = sums[j].result.propagator.emplace_back(quark());

@@ -17,7 +17,7 @@ double total(const Series& slices) {
 class Frontier {
  public:
   Frontier(const Series& source, double tolerance)
-      : source2_(total(source)), tolerance2_(tolerance * tolerance), stuck_(source.size()) {}
+      : source_(source), tolerance2_(tolerance * tolerance), stuck_(source.size()) {}
 
   // Fills `kept`, and returns the factor by which their residual has to fall; 1 if none is left.
   double advance(const Series& x, const Series& r, std::vector<char>& kept) {
@@ -25,7 +25,7 @@ class Frontier {
     if (worst_ && !(r[*worst_].squares < worst2_ / 16)) stuck_[*worst_] = true;
     worst_.reset();
     // A residual becomes an error about as the source became the solution.
-    const double gain2 = total(x) / source2_;
+    const double gain2 = total(x) / total(source_);
     double least = HUGE_VAL;
     double sum = 0;
     kept.assign(x.size(), 0);
@@ -43,18 +43,25 @@ class Frontier {
     return std::min(std::sqrt(least / sum), 0.2 * std::sqrt(worst2_ / sum));
   }
 
-  // The residual of each slice reaches the others as the source reached them.
-  std::vector<double> errors(const Series& x, const Series& r, int source_slice) const {
-    std::vector<double> sums(x.size());
-    for (std::size_t from = 0; from < x.size(); ++from) {
-      for (std::size_t step = 0; r[from].squares > 0 && step < x.size(); ++step)
-        sums[(from + step) % x.size()] += x[(source_slice + step) % x.size()].squares / source2_ * r[from].squares;
+  // The residual of each slice reaches the others as the source reached them. A source may span several slices. Each
+  // is only one of the causes of x, so each bounds how much gets `step` slices further, and the least bound counts.
+  std::vector<double> errors(const Series& x, const Series& r) const {
+    const std::size_t slices = x.size();
+    std::vector<double> sums(slices);
+    for (std::size_t step = 0; step < slices; ++step) {
+      double gain2 = HUGE_VAL;
+      for (std::size_t t = 0; t < slices; ++t) {
+        if (source_[t].squares > 0) gain2 = std::min(gain2, x[(t + step) % slices].squares / source_[t].squares);
+      }
+      for (std::size_t from = 0; from < slices; ++from) {
+        if (r[from].squares > 0) sums[(from + step) % slices] += gain2 * r[from].squares;
+      }
     }
     return sums;
   }
 
  private:
-  double source2_;
+  Series source_;
   double tolerance2_;
   std::vector<bool> stuck_;
   std::optional<std::size_t> worst_;
@@ -64,7 +71,7 @@ class Frontier {
 }  // namespace
 
 Resolved resolve_slices(Refinement& solver, double tolerance, FermionField& x, const FermionField& b, int axis,
-                        int source_slice, SolveResult& solves) {
+                        SolveResult& solves) {
   Resolved result;
   const int sources = solver.sources();
   std::vector<Frontier> frontiers;
@@ -90,11 +97,12 @@ Resolved resolve_slices(Refinement& solver, double tolerance, FermionField& x, c
     solves.iterations += round.iterations;
     solves.seconds += round.seconds;
     solves.bytes += round.bytes;
+    solves.flops += round.flops;
     for (int i = 0; i < sources; ++i) solves.sources[i].iterations += round.sources[i].iterations;
     axpby(1, correction, 1, x);
   }
   for (int i = 0; i < sources; ++i) {
-    result.errors.push_back(frontiers[i].errors(result.sums[i], residuals[i], source_slice));
+    result.errors.push_back(frontiers[i].errors(result.sums[i], residuals[i]));
     for (std::size_t t = 0; t < residuals[i].size(); ++t) {
       const SliceSums& slice = result.sums[i][t];
       if (slice.physical < least_squares && slice.magnitudes + residuals[i][t].magnitudes > 0) result.underflows = true;

@@ -20,8 +20,8 @@ struct Resolved {
   bool underflows = false;       // whether something that is not zero lies below least_squares
 };
 
-// Goes on from a converged x, whose sources lie on or near `source_slice`, and adds its work to `solves`. Collective.
+// Goes on from a converged x, and adds its work to `solves`. Collective.
 Resolved resolve_slices(Refinement& solver, double tolerance, FermionField& x, const FermionField& b, int axis,
-                        int source_slice, SolveResult& solves);
+                        SolveResult& solves);
 
 }  // namespace kdslash

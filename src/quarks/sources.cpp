@@ -5,6 +5,7 @@
 #include "algebra/spinor.hpp"
 #include "core/misuse.hpp"
 #include "fields/site_access.hpp"
+#include "gauge/stored_signs.hpp"
 #include "halo/link_halo.hpp"
 #include "kdslash/plan.hpp"
 #include "operators/actions/description.hpp"
@@ -25,6 +26,7 @@ void place(const View<Link*>& colours, const Box& box, const QuarkSource& source
 
 // The colours take the first slot of a gauge field, whose halo then serves them.
 void smear(const View<Link*>& colours, const GaugeField& gauge, const QuarkSource& source) {
+  refuse_staggered_phases(gauge, "the links of a shell source");
   const Lattice& lattice = gauge.lattice();
   const Box box(lattice);
   const LinkHalo links(gauge, 1);
@@ -78,6 +80,9 @@ void check_source(const Extents& global, const QuarkSource& source) {
     throw BadSetting(concat("--source-weight is ", source.weight, ", but must be finite"));
   if (source.steps < 0 || source.steps > 10000)
     throw BadSetting(concat("--source-steps is ", source.steps, ", but must be from 0 to 10000"));
+  if (source.kind != SourceKind::Shell &&
+      (source.weight != QuarkSource().weight || source.steps != QuarkSource().steps))
+    throw BadSetting("--source-weight and --source-steps are for --source shell");
   // The Laplacian's eigenvalues lie between -12 and 0.
   const double growth = std::max(1.0, std::abs(1 - 12 * source.weight));
   if (source.kind == SourceKind::Shell && source.steps * std::log10(growth) > 100) {

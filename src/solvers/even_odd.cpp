@@ -28,6 +28,8 @@ double SchurSystem::bytes() const {
   return cost(dirac_.lattice().global(), dirac_.action(), Form::Schur, dirac_.options()).bytes;
 }
 
+double SchurSystem::flops() const { return cost(dirac_.lattice().global(), dirac_.action(), Form::Schur, {}).flops; }
+
 bool SchurSystem::replayable() const { return dirac_.impl().replayable(); }
 
 // source = b + K H A⁻¹ b, and the other parity of x is A⁻¹ (b + K H x).

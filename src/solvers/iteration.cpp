@@ -103,6 +103,7 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
     const Scalars& own = work_.scalars.seen()[i];
     Tally::Source& source = tally.sources[i];
     source.iterations += own.iterations;
+    tally.flops += work_.system.flops() * method.applications * own.iterations;
     if (own.outcome == Outcome::Converged) continue;
     source.stalled = own.outcome != Outcome::Limit;
     source.failure = own.outcome == Outcome::Limit

@@ -156,6 +156,7 @@ void MultiShift::solve(const FermionField& b, const std::vector<double>& targets
                    });
   copy_to_host(shifts.data(), of_shifts_.data(), shifts.size());
   for (int i = 0; i < sources; ++i) {
+    first.flops += system_.flops() * scalars_.seen()[i].iterations;
     for (std::size_t j = 0; j < shifts_.size(); ++j) {
       // Two sources here may serve one of the caller's.
       int& iterations = tallies[j].sources[i % tallies[j].sources.size()].iterations;

@@ -3,6 +3,7 @@
 
 #include "core/misuse.hpp"
 #include "fields/by_source.hpp"
+#include "fields/range.hpp"
 #include "kdslash/plan.hpp"
 #include "kdslash/runtime.hpp"
 #include "operators/cost.hpp"
@@ -26,6 +27,9 @@ class PositiveSystem : public LinearOperator {
   Precision narrowest() const override { return halo_precision(dirac_.options()); }
   double bytes() const override {
     return (between_ ? 2 : 1) * cost(dirac_.lattice().global(), dirac_.action(), Form::Schur, dirac_.options()).bytes;
+  }
+  double flops() const override {
+    return (between_ ? 2 : 1) * cost(dirac_.lattice().global(), dirac_.action(), Form::Schur, {}).flops;
   }
   bool replayable() const override { return dirac_.impl().replayable(); }
 
@@ -95,6 +99,7 @@ class ForShifts : public Shifted {
   // Only the system's parity takes part.
   std::vector<SolveResult> solve(std::span<FermionField> x, const FermionField& b) override {
     const Sites parity = whole_.options().parity;
+    if (b.sites() == Sites::All) refuse_other_parity(b);
     std::vector<FermionField> parts;
     for (const FermionField& field : x) parts.push_back(field.part(parity));
     auto results = Shifted::solve(parts, b.part(parity));
@@ -107,6 +112,19 @@ class ForShifts : public Shifted {
   }
 
  private:
+  // Zero would solve for such a source, but it is not what anyone means by one.
+  void refuse_other_parity(const FermionField& b) const {
+    const bool even = whole_.options().parity == Sites::Even;
+    const int sources = whole_.options().rhs;
+    if (b.shape() != field_shape(whole_.action(), sources)) return;  // which is refused later
+    for (int i = 0; i < sources; ++i) {
+      if (largest_real(b.part(whole_.options().parity), i, sources) > 0 || largest_real(b, i, sources) == 0) continue;
+      throw BadSetting(concat("--shifts solves on the ", even ? "even" : "odd", " sites, but ",
+                              sources > 1 ? concat("source ", i) : "the source",
+                              " lies wholly on the others; give --parity ", even ? "odd" : "even"));
+    }
+  }
+
   void guess(std::span<FermionField> x, const FermionField& b, std::vector<Tally>& tallies) override {
     run_.solve(b, std::vector(x.size(), 0.9 * tolerance_), tallies);
     for (int j = 0; j < std::ssize(x); ++j)
@@ -234,6 +252,7 @@ double multi_solver_memory(const Geometry& geometry, const Action& action, int c
 
 MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& action, const std::vector<double>& shifts,
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
+  require_same(gauge.lattice().comm(), solver_options, shifts);
   check_shifts(action, shifts, options, solver_options);
   LinkSource links(gauge);
   return MultiSolver(make_on_device<ForShifts>(
@@ -243,6 +262,7 @@ MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& actio
 
 MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& action, const std::vector<double>& masses,
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
+  require_same(gauge.lattice().comm(), solver_options, masses);
   check_masses(action, masses, options, solver_options);
   const OperatorOptions plain = without_temporal_gauge(options);
   OperatorOptions twice = sloppy_options(plain, solver_options);

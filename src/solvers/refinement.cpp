@@ -37,6 +37,7 @@ SolveResult result_of(const Tally& tally, double tolerance) {
                         .sources = {{converged, source.iterations, source.residual}}});
   }
   result.bytes = tally.bytes;
+  result.flops = tally.flops;
   return result;
 }
 

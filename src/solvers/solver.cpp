@@ -1,5 +1,6 @@
 // Solves M x = b, by corrections that the Schur system gives.
 #include <algorithm>
+#include <iomanip>
 
 #include "core/misuse.hpp"
 #include "fields/by_source.hpp"
@@ -41,6 +42,15 @@ SolverOptions with_method(SolverOptions options, const Action& action) {
 }
 
 }  // namespace
+
+void require_same(MPI_Comm comm, const SolverOptions& options, const std::vector<double>& values) {
+  std::vector<std::string> settings = {concat(std::setprecision(16), "tolerance ", options.tolerance),
+                                       concat("max iterations ", options.max_iterations),
+                                       concat("method ", options.method ? static_cast<int>(*options.method) : -1),
+                                       concat("sloppy ", static_cast<int>(options.sloppy))};
+  for (const double value : values) settings.push_back(concat(std::setprecision(16), "shift or mass ", value));
+  require_same(comm, settings);
+}
 
 OperatorOptions sloppy_options(OperatorOptions options, const SolverOptions& solver) {
   options.precision = solver.sloppy;
@@ -98,6 +108,14 @@ Operators::Operators(LinkSource& links, const Action& action, const OperatorOpti
                                                   : exact),
       judge(judge_options(options) ? make_operator(links, action, *judge_options(options)) : exact) {}
 
+std::vector<Operator::Impl*> Operators::distinct() const {
+  std::vector<Operator::Impl*> all = {&exact.impl()};
+  for (const Operator& other : {sloppy, judge}) {
+    if (&other.impl() != all.front()) all.push_back(&other.impl());
+  }
+  return all;
+}
+
 void IteratedSystem::apply(FermionField& out, const FermionField& in, Dagger dagger) const {
   operator_.impl().apply_in_frame(out, in, solver_form::iterated, dagger);
 }
@@ -132,25 +150,19 @@ double Solver::Impl::apply(FermionField& out, const FermionField& in) {
   return cost(judge.lattice().global(), judge.action(), Form::Full, judge.options()).bytes;
 }
 
-void Solver::Impl::change(const std::function<void(Operator::Impl&)>& step) {
+void Solver::Impl::change(const std::function<Operator::Impl::Change(const Operator::Impl&)>& prepare) {
+  std::vector<std::pair<Operator::Impl*, Operator::Impl::Change>> changes;
+  for (Operator::Impl* dirac : operators_.distinct()) {
+    const std::string& singular = changes.emplace_back(dirac, prepare(*dirac)).second.fields.clover.singular;
+    if (!singular.empty()) throw Error(singular);
+  }
+  for (const auto& [dirac, change] : changes) dirac->take(change);
   iteration_.forget_graph();
-  // The narrowest storage is the likeliest to refuse, and a refusal by the first changes nothing.
-  Operator::Impl& exact = operators_.exact.impl();
-  step(operators_.sloppy.impl());
-  half_changed_ = true;
-  if (&operators_.sloppy.impl() != &exact) step(exact);
-  if (&operators_.judge.impl() != &exact) step(operators_.judge.impl());
-  half_changed_ = false;
-}
-
-Solver::Impl& Solver::Impl::consistent() {
-  if (half_changed_)
-    throw Error("this Solver refused a change that it had begun; call set_links before it is used again");
-  return *this;
 }
 
 void Solver::Impl::set_mass(double mass) {
-  change([&](Operator::Impl& dirac) { dirac.set_mass(mass); });
+  for (Operator::Impl* dirac : operators_.distinct()) dirac->set_mass(mass);
+  iteration_.forget_graph();
 }
 
 void Solver::Impl::correct(FermionField& correction, FermionField& r, const std::vector<double>& targets,
@@ -179,6 +191,8 @@ void Solver::Impl::correct(FermionField& correction, FermionField& r, const std:
 
 Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options,
                const SolverOptions& solver_options) {
+  require_same(gauge.lattice().comm(), action, options);
+  require_same(gauge.lattice().comm(), solver_options);
   check_solver(action, options, solver_options);
   LinkSource links(gauge);
   impl_ = make_on_device<Impl>("a Solver", Operators(links, action, options, solver_options), solver_options);
@@ -187,29 +201,30 @@ Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOpti
 Solver::Impl& Solver::impl() const { return held_on_device(impl_, "a Solver"); }
 
 void Solver::set_parameters(const GaugeField& gauge, const Action& action) {
+  require_same(gauge.lattice().comm(), action, {});
   check_operator(action, Form::SchurSym);
   LinkSource links(gauge);
-  impl().consistent().change([&](Operator::Impl& dirac) { dirac.set_parameters(links, action); });
+  impl().change([&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
 }
 
 void Solver::set_links(const GaugeField& gauge) {
   LinkSource links(gauge);
-  const Action action = impl().action();
-  impl().change([&](Operator::Impl& dirac) { dirac.set_links(links, action); });
+  impl().change([&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().action()); });
 }
 
 FermionField Solver::make_field() const { return impl().make_field(); }
 
 SolveResult Solver::solve(FermionField& x, const FermionField& b) const {
-  return impl().consistent().solve(x, b, impl().tolerance(), Start::Zero, impl().new_tally());
+  return impl().solve(x, b, impl().tolerance(), Start::Zero, impl().new_tally());
 }
 
 SolveResult Solver::solve_from(FermionField& x, const FermionField& b) const {
-  return impl().consistent().solve(x, b, impl().tolerance(), Start::Guess, impl().new_tally());
+  return impl().solve(x, b, impl().tolerance(), Start::Guess, impl().new_tally());
 }
 
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,
                   const SolverOptions& options) {
+  require_same(x.lattice().comm(), options);
   check_bounds(options);
   if (exact.sources() != sloppy.sources()) throw Error("the exact and the sloppy operator must have the same sources");
   SystemSolver solver(exact, exact, sloppy, options);

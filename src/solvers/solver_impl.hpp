@@ -1,7 +1,7 @@
 // The two kinds of system that are refined: M itself, through its Schur system, and any LinearOperator.
 #pragma once
 
-#include "operators/link_source.hpp"
+#include "operators/operator_impl.hpp"
 #include "solvers/iteration.hpp"
 #include "solvers/refinement.hpp"
 
@@ -14,6 +14,8 @@ struct Operators {
   Operator judge;   // whose residual counts; may be `exact`
 
   Operators(LinkSource& links, const Action& action, const OperatorOptions& options, const SolverOptions& solver);
+  // Each of them once.
+  std::vector<Operator::Impl*> distinct() const;
 };
 
 // S R of solver_form, whose residuals are those of S.
@@ -34,13 +36,10 @@ class Solver::Impl : public Refinement {
   Impl(const Operators& operators, const SolverOptions& options);
 
   double tolerance() const { return tolerance_; }
-  // That of the last change that succeeded.
   const Action& action() const { return operators_.judge.action(); }
   double apply(FermionField& out, const FermionField& in) override;
-  // Throws if the operators do not agree with each other.
-  Impl& consistent();
-  // Applies `step` to each of the operators once. If one but the first refuses, only new links mend the Solver.
-  void change(const std::function<void(Operator::Impl&)>& step);
+  // Changes all of the operators, each as `prepare` says, or refuses and changes none.
+  void change(const std::function<Operator::Impl::Change(const Operator::Impl&)>& prepare);
   // For staggered fermions.
   void set_mass(double mass);
 
@@ -54,7 +53,6 @@ class Solver::Impl : public Refinement {
   IteratedSystem sloppy_;
   Iteration iteration_;
   FermionField spare_;
-  bool half_changed_ = false;
 };
 
 // Solves (judge + shift) x = b, with corrections from `exact` and `sloppy`. The three must outlive it.
@@ -93,6 +91,9 @@ class MultiSolver::Impl {
   // The solver of one of them alone, until the next call.
   virtual Refinement& one(int number) = 0;
 };
+
+// Throws on every rank unless all have the same options, and the same shifts or masses. Collective.
+void require_same(MPI_Comm comm, const SolverOptions& options, const std::vector<double>& values = {});
 
 // The options of each of the Operators.
 OperatorOptions exact_options(OperatorOptions options);

@@ -19,6 +19,7 @@ struct Tally {
   std::vector<Source> sources;
   int steps = 0;
   double bytes = 0;
+  double flops = 0;
 };
 
 // Adds one solve to the totals of several, which keep the first failure.
@@ -29,6 +30,7 @@ inline void accumulate(SolveResult& total, const SolveResult& one) {
   if (std::isnan(one.residual) || one.residual > total.residual) total.residual = one.residual;
   total.seconds += one.seconds;
   total.bytes += one.bytes;
+  total.flops += one.flops;
   total.sources.insert(total.sources.end(), one.sources.begin(), one.sources.end());
   total.changed_method = total.changed_method || one.changed_method;
 }

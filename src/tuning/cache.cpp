@@ -13,7 +13,7 @@ constexpr int format_version = 1;
 
 // A file that cannot be understood may be someone's data or a later release's cache, so it is never overwritten.
 void TuningCache::give_up_file(const std::string& why) {
-  warn(concat("tuning cache ", path_.string(), " is not used: ", why, "; delete it or name another"));
+  trouble_ = concat("tuning cache ", path_.string(), " is not used: ", why, "; delete it or name another");
   path_.clear();
 }
 

@@ -155,11 +155,12 @@ LaunchShape tuned_shape(const Tuner& tuner, MPI_Comm comm, const std::string& ke
   MPI_Bcast(n.data(), 6, MPI_INT, 0, comm);
   LaunchShape shape = {n[0], {{n[1], n[2], n[3]}, {n[4], n[5]}}};
   if (fits(shape, launch)) return shape;
-  if (known) warn(comm, "the tuning cache has an unusable entry for " + key + "; tuning it again");
+  warn(comm, known ? "the tuning cache has an unusable entry for " + key + "; tuning it again" : "");
 
   const Region region("kdslash::tune");
   shape = search(comm, launch, run);
   if (rank == 0) cache.store(full_key, to_numbers(shape));
+  warn(comm, cache.take_trouble());
   return shape;
 }
 

@@ -74,3 +74,15 @@ def save_links(path: str, tzyx: tuple[int, ...], seed: int = 2) -> npt.NDArray[n
     links = unitary / (np.linalg.det(unitary) ** (1 / 3))[..., None, None]
     np.save(path, links)
     return links
+
+
+def with_sign(links: npt.NDArray[np.complex128], length: int = 1) -> npt.NDArray[np.complex128]:
+    """With the antiperiodic sign on each link of that length that crosses the time boundary."""
+    signed = links.copy()
+    signed[-length:, ..., 3, :, :] *= -1
+    return signed
+
+
+def with_milc_phases(links: npt.NDArray[np.complex128]) -> npt.NDArray[np.complex128]:
+    t, _, y, x = np.indices(links.shape[:4])
+    return links * ((-1.0) ** np.stack([t, t + x, t + x + y, 0 * t], axis=-1))[..., None, None]

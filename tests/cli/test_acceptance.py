@@ -49,7 +49,7 @@ def test_compare_names_missing_cases_and_changed_settings():
     store("new.json", parameters={"kappa": 0.1, "anisotropy": 0.5}, transport="peer", both={"dagger": True})
     outcome = run("compare old.json new.json --json both.json")
     assert "anisotropy: none -> 0.5" in outcome.out and "transport: host -> peer" in outcome.out
-    assert "kappa" not in outcome.out and "1 cases of 'old.json' are missing" in outcome.err
+    assert "kappa" not in outcome.out and "1 cases of 'old.json' are missing" in outcome.out
     assert read_json("both.json")["missing_cases"] == 1
 
 

@@ -41,14 +41,14 @@ def test_apply_reproduces_a_golden_vector(operator: str) -> None:
 )
 def test_apply_takes_fields_whose_squares_are_out_of_range(precision: str, scale: float) -> None:
     np.save("scaled.npy", scale * save_random("in.npy", (2, 2, 2, 2, 4, 3)))
-    run("apply --in in.npy --out expected.npy")
-    assert run(f"apply --precision {precision} --in scaled.npy --out out.npy").err == ""
+    run("apply --gauge random --in in.npy --out expected.npy")
+    assert run(f"apply --gauge random --precision {precision} --in scaled.npy --out out.npy").err == ""
     np.testing.assert_allclose(np.load("out.npy") / scale, np.load("expected.npy"), rtol=0, atol=1e-2)
 
 
 def test_apply_warns_of_an_input_that_is_zero() -> None:
     np.save("in.npy", 0 * save_random("in.npy", (2, 2, 2, 2, 4, 3)))
-    assert "zero everywhere" in run("apply --precision single --in in.npy --out out.npy").err
+    assert "zero everywhere" in run("apply --gauge random --precision single --in in.npy --out out.npy").err
 
 
 def test_given_links_are_named_and_lists_may_have_spaces() -> None:
@@ -104,7 +104,7 @@ def test_gauge_measures_converts_and_tiles() -> None:
     assert first["plaquette"] == pytest.approx(np.mean(planes), abs=1e-13)
     assert first["link_trace"] == pytest.approx(np.trace(links, axis1=-2, axis2=-1).real.mean() / 3, abs=1e-13)
     assert first["unitarity_error"] < 1e-13
-    second = report("gauge unit --out u.lime", ranks=2)
+    second = report("gauge ./unit --out u.lime", ranks=2)
     assert (second["format"], second["checksum"]) == ("nersc", "ok")
     assert "ildg" in run("gauge u.lime --tile 1x1x3x2 --out tiled.npy").out
     np.testing.assert_array_equal(np.load("tiled.npy"), np.tile(links, (2, 3, 1, 1, 1, 1, 1)))

@@ -38,7 +38,7 @@ REFUSALS = [
     ("bench --gauge u.npy --lattice 4x4x4x4", "--lattice has 4x4x4x4.*'u.npy' has 2x2x2x4"),
     ("bench --gauge u.npy --local-lattice 2x2x2x2", "--local-lattice 2x2x2x2 on 1 rank.*2x2x2x4"),
     ("apply --in psi.npy --out kept --gauge u.npy", "'psi.npy' has 4x4x4x4.*'u.npy' has 2x2x2x4"),
-    ("apply --in psi.npy --out kept --operator staggered", "psi.npy.*shape"),
+    ("apply --gauge unit --in psi.npy --out kept --operator staggered", "psi.npy.*shape"),
     ("apply --in psi.npy --out kept --json ./psi.npy", "also the file of --in"),
     ("apply --in psi.npy --out kept --operator staggered,wilson", "expected one of"),
     ("apply --in psi.npy --out kept --operator wilson --gauge missing.lime", "missing.lime"),
@@ -55,8 +55,8 @@ REFUSALS = [
     ("bench --operator all --long u.npy", "--long gives only some"),
     ("info --kokkos-device-id=abc", "--kokkos-device-id=abc.*integer"),
     ("info --kokkos-num-threads=-3", "--kokkos-num-threads=-3.*integer"),
-    ("apply --in three.npy --out kept", r"\(3, 2, 2, 2, 2, 4, 3\).*--rhs 3, or --ls 3"),
-    ("solve --in three.npy --operator mobius", "--ls 3"),
+    ("apply --gauge unit --in three.npy --out kept", r"\(3, 2, 2, 2, 2, 4, 3\).*--rhs 3, or --ls 3"),
+    ("solve --gauge unit --in three.npy --operator mobius", "--ls 3"),
     ("verify --operator all --lattice 2x2x2x2", "at least 4 for improved-staggered"),
     ("bench --dry-run --ranks 96 --lattice 32x32x32x32", "96 ranks.*64 or 128 ranks"),
 ]
@@ -81,7 +81,7 @@ def test_a_result_that_overflows_is_refused_and_leaves_the_outputs(precision: st
     outputs = [Path("out.npy"), Path("out.json")]
     for path in outputs:
         path.write_text("precious")
-    options = f"--form full --precision {precision} --kappa {kappa}"
+    options = f"--gauge random --form full --precision {precision} --kappa {kappa}"
     assert "not finite" in run(f"apply {options} --in psi.npy --out out.npy --json out.json", status=2).err
     assert [path.read_text() for path in outputs] == ["precious", "precious"]
 
@@ -98,10 +98,10 @@ def test_help_has_an_example(subcommand: str) -> None:
         ("bench --colour 4", 2, "--colour"),
         ("bench --lattice 4x4x4x8 --grid 1x1x2x2", 2, "would work: 1x1x1x2"),
         ("bench --json nowhere/b.json", 2, "nowhere/b.json"),
-        ("bench --dry-run --operator mobius,domain-wall --m5 1.8", 0, "minus the domain-wall height"),
+        ("bench --dry-run --operator mobius,domain-wall --m5 1.8", 2, "minus the domain-wall height"),
         ("solve --lattice 4x4x4x4 --kappa -0.1 --sloppy half", 0, "kappa is not between"),
         ("bench --lattice 4x4x4x4 --batches 1", 0, "GB/s; this is the roofline"),
-        ("bench --dry-run --csw 2", 0, "--csw is ignored"),
+        ("bench --dry-run --csw 2", 2, "--csw does not apply"),
     ],
 )
 def test_two_ranks_print_a_message_once(arguments: str, status: int, text: str) -> None:
@@ -117,10 +117,10 @@ def test_a_failure_on_rank_1_alone_ends_the_job_and_names_the_rank() -> None:
     assert re.search("rank 1: --ls '1'", outcome.err)
 
 
-def test_only_options_that_no_operator_uses_get_a_warning() -> None:
-    options = "--mass 1 --csw 2 --kappa 0.1 --rhs 2 --fat none.npy --tune off --tune-cache t.json"
+def test_an_option_needs_one_operator_of_a_list_and_one_that_changes_no_result_gets_a_warning() -> None:
+    options = "--mass 1 --kappa 0.1 --tune off --tune-cache t.json"
     outcome = run(f"bench --dry-run --operator ndeg-twisted-mass,mobius {options}")
-    assert set(re.findall(r"(\S+) is ignored", outcome.err)) == {"--csw", "--rhs", "--fat", "--tune-cache"}
+    assert re.findall(r"(\S+) is ignored", outcome.err) == ["--tune-cache"]
 
 
 def test_info_describes_the_system_and_each_rank() -> None:

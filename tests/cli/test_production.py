@@ -58,11 +58,11 @@ def test_gauge_writes_the_links_that_an_operator_would_smear():
         ("--operator mobius --b5 1+i", 2, "--b5 '1+i'"),
         ("--source-at 0,0,0,4", 2, "t = 4"),
         ("--source shell --source-weight 5 --source-steps 1000", 2, "past 1e100"),
-        ("--operator hisq --tadpole 0.9", 0, "--tadpole is ignored: it does not apply to hisq"),
-        ("--operator staggered --anisotropy 0.5", 0, "--anisotropy is ignored"),
-        ("--stout-rho 0.1", 0, "no link is smeared"),
-        ("--source-steps 3", 0, "it is for --source shell"),
+        ("--operator hisq --tadpole 0.9", 2, "--tadpole does not apply to hisq"),
+        ("--operator staggered --anisotropy 0.5", 2, "--anisotropy does not apply"),
+        ("--stout-rho 0.1", 2, "no link would be smeared"),
+        ("--source-steps 3", 2, "it is for --source shell"),
     ],
 )
 def test_a_bad_or_idle_value_gets_a_message(options, status, message):
-    assert message in run(f"pion --gauge unit --lattice 4x4x4x4 --mass 1 --kappa 0.05 {options}", status=status).err
+    assert message in run(f"pion --gauge unit --lattice 4x4x4x4 {options}", status=status).err

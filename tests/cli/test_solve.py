@@ -21,7 +21,7 @@ RECIPES = {
 )
 def test_the_operator_takes_the_solution_back_to_the_source(ranks: int, options: str) -> None:
     source = save_random("b.npy", (4, 4, 2, 6, 4, 3))
-    operator = "--operator clover --kappa 0.1 --csw 1.2 --seed 7 --tune off"
+    operator = "--operator clover --kappa 0.1 --csw 1.2 --gauge random --seed 7 --tune off"
     document = report(f"solve {operator} {options} --tolerance 1e-9 --in b.npy --out x.npy", ranks)
     run(f"apply {operator} --form full --in x.npy --out mx.npy")
     residual = np.linalg.norm(np.load("mx.npy") - source) / np.linalg.norm(source)
@@ -42,7 +42,9 @@ def test_without_a_source_solve_is_a_benchmark() -> None:
 def test_a_solve_that_does_not_converge_reports_it_and_leaves_the_output() -> None:
     save_random("b.npy", (4, 4, 4, 4, 4, 3))
     Path("x.npy").write_text("precious")
-    outcome = run("solve --in b.npy --out x.npy --max-iterations 2 --tune off --json s.json", ranks=2, status=1)
+    outcome = run(
+        "solve --gauge random --in b.npy --out x.npy --max-iterations 2 --tune off --json s.json", ranks=2, status=1
+    )
     assert outcome.err.count("did not converge") == 1
     document = read_json("s.json")
     assert document["converged"] is False
@@ -82,7 +84,7 @@ def applied(options: str, field: np.ndarray) -> np.ndarray:
 
 def test_a_solve_restarts_from_what_a_failed_one_kept() -> None:
     save_random("b.npy", (4, 4, 4, 4, 4, 3))
-    options = "solve --in b.npy --solver cg --tune off"
+    options = "solve --gauge random --in b.npy --solver cg --tune off"
     whole = report(options)
     part = report(f"{options} --max-iterations {whole['iterations'] // 2} --out x.npy --keep-unconverged", status=1)
     rest = report(f"{options} --guess x.npy --out x.npy")
@@ -92,7 +94,7 @@ def test_a_solve_restarts_from_what_a_failed_one_kept() -> None:
 
 def test_shifts_give_an_array_with_a_leading_axis_and_zero_odd_sites() -> None:
     source = save_random("b.npy", (4, 4, 4, 4, 3))
-    operator = "--operator staggered --mass 0.2 --tune off"
+    operator = "--gauge random --operator staggered --mass 0.2 --tune off"
     document = report(f"solve {operator} --shifts 0.5,0.01 --sloppy single --in b.npy --out x.npy", ranks=2)
     assert document["shifts"] == [0.5, 0.01]
     assert [source["converged"] for source in document["sources"]] == [True, True]
@@ -104,7 +106,7 @@ def test_shifts_give_an_array_with_a_leading_axis_and_zero_odd_sites() -> None:
 
 def test_masses_give_a_solution_and_a_correlator_each() -> None:
     source = save_random("b.npy", (4, 4, 4, 4, 3))
-    operator = "--operator staggered --tune off"
+    operator = "--gauge random --operator staggered --tune off"
     run(f"solve {operator} --masses 0.7,0.1 --in b.npy --out x.npy")
     pions = report(f"pion {operator} --masses 0.7,0.1 --lattice 4x4x4x4")["correlators"]
     for mass, x, pion in zip((0.7, 0.1), np.load("x.npy"), pions, strict=True):
@@ -113,7 +115,7 @@ def test_masses_give_a_solution_and_a_correlator_each() -> None:
 
 
 def test_the_propagator_holds_the_physical_solutions_and_the_correlator() -> None:
-    operator = "--operator mobius --ls 4 --mass 0.3 --tune off"
+    operator = "--gauge random --operator mobius --ls 4 --mass 0.3 --tune off"
     document = report(f"pion {operator} --lattice 2x2x2x4 --out s.npy", ranks=2)
     propagator = np.load("s.npy")
     assert propagator.shape == (12, 4, 2, 2, 2, 4, 3)

@@ -1,5 +1,4 @@
 // Real ranks along each axis. One rank takes the same halo path, as its own neighbour.
-#include "check/sample.hpp"
 #include "operators/setup/clover_term.hpp"
 #include "support.hpp"
 
@@ -82,7 +81,7 @@ TEST(SplitAlongTwoAxes, CloverTermAndAsqtadLinksAgree) {
       const GaugeField gauge = random_gauge(lattice, gauge_seed);
       const Clover clover;
       EXPECT_LE(relative_error(packed_clover_term(gauge, clover.kappa, clover.csw),
-                               packed_reference_clover(gauge, clover, local_sites(lattice, Sites::All))),
+                               packed_reference_clover(gauge, clover, local_sites(lattice))),
                 1e-13);
       const reference::LinkField thin = host_links(gauge);
       EXPECT_LE(relative_error(asqtad_fat_links(gauge), reference::asqtad_fat(lattice.global(), thin)), 1e-13);

@@ -199,5 +199,52 @@ TEST_F(InPlace, ASolverSolvesTheNewProblem) {
   EXPECT_LE(relative_error(applied(make_operator(gauge, Clover{.kappa = 0.12}), x, {Form::Full, Dagger::No}), b), 1e-9);
 }
 
+// The exact operator takes these links, and only the sloppy one refuses them. A singular term shows last of all.
+TEST_F(InPlace, ASolverStaysAsItWasIfAnyOfItsOperatorsRefuses) {
+  const auto solution = [&](const Solver& solver) {
+    FermionField b = solver.make_field();
+    FermionField x = solver.make_field();
+    fill_random(b, field_seed);
+    EXPECT_TRUE(solver.solve(x, b).converged);
+    return values_of(x);
+  };
+  Solver solver(gauge, NdegTwistedClover{.kappa = 0.1}, {}, {.sloppy = Precision::Half});
+  const Vector before = solution(solver);
+  const GaugeField tiny = make_gauge(lattice, [](const Coordinates&, int) { return 1e-40 * ColourMatrix::identity(); });
+  EXPECT_THAT([&] { solver.set_links(tiny); }, refuses("too small for half"));
+  const NdegTwistedClover singular = {.kappa = 0.125, .csw = 0, .mu = 0, .epsilon = 4};
+  EXPECT_THAT([&] { solver.set_parameters(gauge, singular); }, refuses("singular"));
+  EXPECT_EQ(solution(solver), before);
+}
+
+TEST_F(InPlace, LinksMayHoldTheAntiperiodicSignButNotTheStaggeredPhases) {
+  const auto negated = [&](const std::function<bool(const Coordinates&, int)>& where) {
+    return make_gauge(lattice, [&, links = host_links(gauge)](const Coordinates& x, int mu) {
+      return (where(x, mu) ? -1.0 : 1.0) * links(x, mu);
+    });
+  };
+  const GaugeField with_sign =
+      negated([&](const Coordinates& x, int mu) { return mu == 3 && x[3] == lattice.global()[3] - 1; });
+  const GaugeField with_phases = negated([](const Coordinates& x, int mu) {
+    return std::array{x[3], x[3] + x[0], x[3] + x[0] + x[1], 0}.at(mu) % 2 != 0;
+  });
+  Operator dirac = make_operator(with_sign, Staggered{}, {.reconstruct = Reconstruct::Twelve});
+  EXPECT_THAT([&] { dirac.set_links(with_phases); }, refuses("staggered phases"));
+  Agreement(gauge, Staggered{}, two_variants(Staggered{})).expect(dirac);
+  EXPECT_THAT([&] { make_operator(with_sign, Wilson{}, {.time_boundary = TimeBoundary::Periodic}); },
+              refuses("either"));
+  EXPECT_THAT([&] { stout_smeared(with_phases, {.rho = 0.1, .steps = 1}); }, refuses("staggered phases"));
+}
+
+TEST_F(InPlace, RanksThatPassDifferentValuesAllRefuse) {
+  if (lattice.ranks() == 1) GTEST_SKIP() << "it takes several ranks";
+  const double own = lattice.rank() == 1 ? 0.1 : 0.11;
+  EXPECT_THAT([&] { make_operator(gauge, Wilson{.kappa = own}); }, refuses("kappa 0.11.*kappa 0.1'.*rank 1"));
+  EXPECT_THAT([&] { make_operator(gauge, Wilson{}, {.boundary_phase = {own}}); }, refuses("same values"));
+  EXPECT_THAT([&] { Solver(gauge, Wilson{}, {}, {.tolerance = own}); }, refuses("tolerance"));
+  EXPECT_THAT([&] { MultiSolver::for_masses(gauge, Staggered{}, {own}); }, refuses("same values"));
+  EXPECT_THAT([&] { Lattice(MPI_COMM_WORLD, {4, 4, 4, lattice.rank() == 1 ? 8 : 16}); }, refuses("4x4x4x8"));
+}
+
 }  // namespace
 }  // namespace kdslash::test

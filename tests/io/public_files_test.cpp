@@ -57,27 +57,24 @@ TEST_F(PublicFiles, GiveTheValuesOfTheManifestOnEveryGrid) {
         const auto [real, imaginary] = entry["probe"][mu].get<std::array<double, 2>>();
         EXPECT_EQ(links[9 * mu + 1], std::complex(real, imaginary));
       }
-      EXPECT_EQ(warnings.find("antiperiodic sign") != std::string::npos, file_name == "scidac_f64_8x8x8x4.lime");
+      EXPECT_EQ(file.observables.antiperiodic_sign, file_name == "scidac_f64_8x8x8x4.lime");
       EXPECT_EQ(warnings.find("no checksum") == std::string::npos, file.has_checksum);
     }
   }
   EXPECT_GT(reads, 0);
 }
 
-TEST_F(PublicFiles, OpenBoundariesAndTheAntiperiodicSignWorkOnlyWithoutCompression) {
-  for (const auto& [file_name, cause] :
-       {std::pair("openqcd_open_8x8x8x8.cnfg", "not unitary"), std::pair("scidac_f64_8x8x8x4.lime", "determinant")}) {
-    const auto path = data_folder("gauge") / file_name;
-    const auto lattices = every_grid(gauge_file_extents(MPI_COMM_WORLD, path).value());
-    if (lattices.empty()) GTEST_SKIP() << "no grid of these ranks divides the lattice";
-    const GaugeField gauge = read(lattices.back(), path).gauge;
-    const auto attempt = [&](Reconstruct reconstruct) {
-      return refusal([&] { make_operator(gauge, Wilson{}, {.reconstruct = reconstruct}); });
-    };
-    EXPECT_EQ(attempt(Reconstruct::Eighteen), "accepted");
-    EXPECT_THAT(attempt(Reconstruct::Twelve), HasSubstr(cause));
-    EXPECT_THAT(attempt(Reconstruct::Eight), HasSubstr(cause));
-  }
+TEST_F(PublicFiles, OpenBoundariesWorkOnlyWithoutCompression) {
+  const auto path = data_folder("gauge") / "openqcd_open_8x8x8x8.cnfg";
+  const auto lattices = every_grid(gauge_file_extents(MPI_COMM_WORLD, path).value());
+  if (lattices.empty()) GTEST_SKIP() << "no grid of these ranks divides the lattice";
+  const GaugeField gauge = read(lattices.back(), path).gauge;
+  const auto attempt = [&](Reconstruct reconstruct) {
+    return refusal([&] { make_operator(gauge, Wilson{}, {.reconstruct = reconstruct}); });
+  };
+  EXPECT_EQ(attempt(Reconstruct::Eighteen), "accepted");
+  EXPECT_THAT(attempt(Reconstruct::Twelve), HasSubstr("not unitary"));
+  EXPECT_THAT(attempt(Reconstruct::Eight), HasSubstr("not unitary"));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // The kernels against the golden vectors.
 #include "reference/golden.hpp"
 
-#include "check/sample.hpp"
 #include "operators/setup/clover_term.hpp"
 #include "support.hpp"
 
@@ -42,7 +41,7 @@ TEST_F(GoldenKernels, GiveTheCloverTermAndTheAsqtadLinks) {
   for (const Lattice& lattice : golden_lattices()) {
     const GoldenDerived golden = golden_derived(lattice);
     std::vector<double> local_clover;
-    for (const Coordinates& x : local_sites(lattice, Sites::All)) {
+    for (const Coordinates& x : local_sites(lattice)) {
       const auto first = golden.packed_clover.begin() + 72 * reference::site_index(golden_extents, x);
       local_clover.insert(local_clover.end(), first, first + 72);
     }

@@ -123,7 +123,7 @@ def test_parameters_and_links_change_in_place(gauge, psi):
 
 
 def test_a_solve_says_how_it_went_and_restarts_from_a_guess(gauge, psi):
-    brief = kdslash.Solver(gauge, max_iterations=3).solve(psi)
+    brief = kdslash.Solver(gauge, max_iterations=3).solve(psi, keep_unconverged=True)
     assert (brief.converged, brief.iterations, "limit" in brief.failure) == (False, 3, True)
     solver = kdslash.Solver(gauge, tolerance=1e-11)
     whole = solver.solve(psi, guess=brief.x)
@@ -203,14 +203,8 @@ def test_bad_input_raises_an_error_that_names_the_cause(gauge, psi, call, cause)
 
 
 def test_a_warning_is_pythons(gauge):
-    with pytest.warns(UserWarning, match="csw is ignored"):
-        kdslash.Operator(gauge, "wilson", csw=1)
-    with pytest.warns(UserWarning, match="no link is smeared"):
-        kdslash.Operator(gauge, "wilson", stout_rho=0.1)
-    with pytest.warns(UserWarning, match="tadpole is ignored"):
-        kdslash.Operator(gauge, "improved-staggered", fat=gauge, long=gauge, tadpole=0.9)
-    with pytest.warns(UserWarning, match="source_steps is ignored"):
-        kdslash.pion(gauge, "staggered", mass=1, source_steps=3)
+    with pytest.warns(UserWarning, match="kappa is not between"):
+        kdslash.Operator(gauge, "wilson", kappa=-0.1)
 
 
 def test_gauge_smears_as_the_command_does():

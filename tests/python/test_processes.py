@@ -15,15 +15,18 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "examples/pion_and_modes.py"
 
 @pytest.fixture
 def python(environment):
-    def run(*arguments, ranks=1):
+    def run(*arguments, ranks=1, fails=False):
         launcher = [os.environ["KDSLASH_MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
         done = subprocess.run(
             [*launcher, sys.executable, "-W", "ignore::UserWarning", *arguments],
             env=environment,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=120,
         )
+        if fails:
+            assert done.returncode != 0, done.stdout
+            return done.stderr
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
         return done.stdout
 
@@ -55,6 +58,76 @@ np.testing.assert_allclose(kdslash.Solver(gauge, "clover").solve(expected[own]).
 print("agreed")
 """
     assert python("-c", program, ranks=2).count("agreed") == 2
+
+
+SPLIT = """
+import kdslash, numpy as np, os, pytest, sys, warnings
+gauge = kdslash.gauge("weak", lattice=(4, 4, 4, 8))
+dirac = kdslash.Operator(gauge, reconstruct=12)
+psi = np.ones(dirac.shape)
+rank = gauge.origin[3] // 4
+"""
+
+
+@pytest.mark.parametrize("first", ["", "from mpi4py import MPI"])
+@pytest.mark.parametrize(
+    ("stop", "message"),
+    [("raise ValueError('it gave up')", "it gave up"), ("sys.exit(3)", "rank 1 has left"), ("sys.exit()", "has left")],
+)
+def test_a_rank_that_stops_alone_ends_the_job(python, first, stop, message):
+    assert message in python("-c", f"{first}{SPLIT}if rank == 1: {stop}\ndirac.apply(psi)", ranks=2, fails=True)
+
+
+def test_an_exception_ends_ranks_that_wait_in_the_programs_own_message(python):
+    program = f"from mpi4py import MPI{SPLIT}assert rank == 0\nMPI.COMM_WORLD.Barrier()"
+    assert "AssertionError" in python("-c", program, ranks=2, fails=True)
+
+
+def test_what_would_split_the_ranks_raises_on_all_and_changes_nothing(python):
+    program = f"""{SPLIT}
+from concurrent.futures import ThreadPoolExecutor
+before = dirac.apply(psi)
+for call, cause in [
+    (lambda: kdslash.Solver(gauge, tolerance=10.0 ** (-6 - rank)), "'tolerance 1e-06'.*'tolerance 1e-07'"),
+    (lambda: kdslash.Operator(gauge, kappa=0.1 + 0.01 * rank), "same values.*kappa"),
+    (lambda: dirac.set_parameters(kappa=[0.1, "x"][rank]), "same values.*kappa"),
+    (lambda: dirac.apply(psi, dagger=rank), "same values.*dagger"),
+    (lambda: gauge.plaquette if rank else dirac.apply(psi), "same values.*apply"),
+    (lambda: kdslash.gauge("weak", lattice=(4, 4, 4, 8), seed=rank), "same values.*seed"),
+    (dirac.linear_operator, "one rank"),
+    (lambda: ThreadPoolExecutor(1).submit(dirac.apply, psi).result(), "one thread"),
+]:
+    with pytest.raises(kdslash.Error, match=cause):
+        call()
+rounded = kdslash.gauge(kdslash.gauge("random", lattice=(4, 4, 4, 8)).array().astype(np.complex64))
+gauge.write("u.npy")
+warnings.simplefilter("error")
+for call in [
+    lambda: dirac.set_links(rounded),
+    lambda: dirac.set_parameters(kappa=-1),
+    lambda: kdslash.gauge("u.npy"),
+    lambda: kdslash.Operator(gauge, tune_cache="u.npy").apply(psi),
+]:
+    with pytest.raises(UserWarning):
+        call()
+np.testing.assert_array_equal(dirac.apply(psi), before)
+assert abs(dirac.apply(psi, "full") - (psi - 0.125 * before)).max() < 1e-12
+print("agreed")
+"""
+    assert python("-c", program, ranks=2).count("agreed") == 2
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_forked_child_ends_and_its_parent_goes_on(python, ranks):
+    program = f"""{SPLIT}
+warnings.simplefilter("ignore")
+before = dirac.apply(psi)
+if (child := os.fork()) == 0:
+    sys.exit(7)
+assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7 and (dirac.apply(psi) == before).all()
+print("ended")
+"""
+    assert python("-c", program, ranks=ranks).count("ended") == ranks
 
 
 def test_ctrl_c_stops_a_solve_and_the_solver_still_works(python):

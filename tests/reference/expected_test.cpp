@@ -43,6 +43,19 @@ TEST_P(Check, FailsOneWrongSite) {
   EXPECT_GT(expected.error(spoiled({3, 5, 3, 7}, 1e-9)), 1e-10);
 }
 
+TEST_P(Check, NamesTheRankOfEachWrongSite) {
+  for (int rank = 0; rank < lattice.ranks(); ++rank) {
+    Coordinates corner = lattice.origin();
+    MPI_Bcast(corner.data(), 4, MPI_INT, rank, lattice.comm());
+    EXPECT_THAT(expected.judge(spoiled(corner, 1e-9), 1e-12).failed_ranks, testing::ElementsAre(rank));
+    corner[0] += 1;
+    EXPECT_THAT(expected.judge(spoiled(corner, infinity), 1e-12).failed_ranks, testing::ElementsAre(rank));
+  }
+  const Verdict right = expected.judge(spoiled({}, 0), 1e-12);
+  EXPECT_TRUE(right.passed());
+  EXPECT_EQ(right.sites_checked, GetParam() == Coverage::Whole ? lattice.local_volume() : 48);
+}
+
 TEST_P(Check, FailsAValueThatIsNotFiniteOnAnySite) {
   for (const Coordinates& x : {Coordinates{3, 5, 3, 7}, Coordinates{1, 2, 1, 5}}) {
     EXPECT_EQ(expected.error(spoiled(x, std::nan(""))), infinity);
@@ -74,22 +87,33 @@ TEST(Sample, AgreesWithEveryOperatorAsTheWholeLatticeDoes) {
   }
 }
 
-TEST(Sample, HoldsTheParityAskedForAndEveryFace) {
-  for (const Extents& local : {Extents{2, 2, 2, 2}, Extents{64, 48, 24, 32}}) {
-    const Lattice lattice = lattice_of_parts(local, grid_along(2));
+TEST(Sample, HoldsTheParityAskedForOnEveryFaceOfARankAndInside) {
+  for (const Extents& local : {Extents{2, 2, 2, 2}, Extents{4, 4, 4, 4}, Extents{64, 48, 24, 32}}) {
     for (const Sites parity : {Sites::Even, Sites::Odd}) {
       std::array<std::set<int>, 4> seen;
-      for (const Coordinates& x : sample_sites(lattice, parity, field_seed)) {
+      bool inside = false;
+      for (const std::int64_t site : sample_sites(local, parity, field_seed)) {
+        const Coordinates x = reference::site_coordinates(local, site);
         EXPECT_EQ(reference::is_even(x), parity == Sites::Even);
         for (int axis = 0; axis < 4; ++axis) seen.at(axis).insert(x.at(axis));
+        inside = inside || std::ranges::equal(x, local, [](int at, int extent) { return at > 0 && at < extent - 1; });
       }
-      for (int axis = 0; axis < 4; ++axis) {
-        const int extent = lattice.global().at(axis);
-        for (const int face : {0, local.at(axis) - 1, local.at(axis) % extent, extent - 1}) {
-          EXPECT_TRUE(seen.at(axis).contains(face)) << "axis " << axis << ", face " << face;
-        }
-      }
+      EXPECT_EQ(inside, local[0] > 2);
+      for (int axis = 0; axis < 4; ++axis) EXPECT_THAT(seen.at(axis), testing::IsSupersetOf({0, local.at(axis) - 1}));
     }
+  }
+}
+
+// With two sites a rank along t, stout steps reach past the next rank.
+TEST(Sample, FetchesLinksFromRanksFurtherThanTheNext) {
+  const GaugeField gauge = weak_gauge(lattice_of_parts({2, 2, 4, 2}, grid_along(3)), gauge_seed);
+  const OperatorOptions options = {.stout = {.rho = 0.1, .steps = 3}};
+  const Operator dirac = make_operator(gauge, Clover{}, options);
+  const FermionField result = applied(dirac, random_field(dirac), {Form::SchurSym, Dagger::Yes});
+  for (const Coverage coverage : {Coverage::Sample, Coverage::Whole}) {
+    const Expected expected(gauge, application_of(Clover{}, Form::SchurSym, Dagger::Yes, options), field_seed,
+                            coverage);
+    EXPECT_LE(expected.error(result), 1e-12);
   }
 }
 

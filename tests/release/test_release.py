@@ -15,6 +15,8 @@ from kdslash_scaling.cli import main
 STORED = Path(__file__).parent / "96a4cff"
 INTERFACE = read_json(STORED / "interface.json")
 
+UPGRADES = {"apply": " --gauge random"}  # the steps of CHANGELOG.md
+
 
 @pytest.fixture(autouse=True)
 def _copy_of_the_files(tmp_path, monkeypatch):
@@ -44,7 +46,7 @@ def test_every_option_remains(subcommand):
 
 @pytest.mark.parametrize("arguments", INTERFACE["keys"])
 def test_every_json_key_remains_with_its_kind(arguments):
-    assert set(INTERFACE["keys"][arguments]) <= keys(report(arguments))
+    assert set(INTERFACE["keys"][arguments]) <= keys(report(arguments + UPGRADES.get(arguments.split()[0], "")))
 
 
 @pytest.mark.parametrize(("name", "kind"), [("links.cfg", "nersc"), ("links.ildg", "ildg"), ("links.npy", "npy")])

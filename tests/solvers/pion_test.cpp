@@ -244,7 +244,7 @@ TEST_F(Pion, StartsOnTheSliceOfAnySource) {
       EXPECT_THAT(pion.unresolved_slices, testing::IsEmpty());
     }
   }
-  EXPECT_THAT([&] { pion_correlators(gauge, Wilson{}, {.source = {.at = {0, 0, 2, 0}}}); }, refuses("z = 2"));
+  EXPECT_THAT([&] { return pion_correlators(gauge, Wilson{}, {.source = {.at = {0, 0, 2, 0}}}); }, refuses("z = 2"));
 }
 
 // Without its phases, the operator that makes the 5D source would give another correlator.
@@ -265,8 +265,8 @@ TEST_F(Pion, GivesNoCorrelatorIfASolveFails) {
 }
 
 TEST_F(Pion, RefusesDoubletsAndAxesThatDoNotExist) {
-  EXPECT_THAT([&] { pion_correlator(gauge, NdegTwistedMass{}); }, refuses("doublet|ndeg"));
-  EXPECT_THAT([&] { pion_correlator(gauge, Wilson{}, 4); }, refuses("axis"));
+  EXPECT_THAT([&] { return pion_correlator(gauge, NdegTwistedMass{}); }, refuses("doublet|ndeg"));
+  EXPECT_THAT([&] { return pion_correlator(gauge, Wilson{}, 4); }, refuses("axis"));
 }
 
 }  // namespace

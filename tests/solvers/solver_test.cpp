@@ -288,7 +288,7 @@ TEST(SolverArguments, WhatCannotBeSolvedIsRefused) {
 
   const Solver solver(unit, Wilson{});
   FermionField elsewhere({MPI_COMM_WORLD, {4, 4, 4, 8}}, {}, Precision::Double);
-  EXPECT_THAT([&] { solver.solve(elsewhere, solver.make_field()); }, refuses("lattices differ"));
+  EXPECT_THAT([&] { return solver.solve(elsewhere, solver.make_field()); }, refuses("lattices differ"));
 }
 
 }  // namespace

@@ -123,7 +123,8 @@ PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, b
   std::array<int, 8> node_ranks = {};
   unsigned wanted = 0;
   for (int side = 0; side < 8; ++side) {
-    const int rank = node_ranks.at(side) = translate_rank(lattice.comm(), neighbour_on(lattice, side), *node);
+    const int rank = node_ranks.at(side) =
+        translate_ranks(lattice.comm(), {neighbour_on(lattice, side)}, *node).front();
     if (packs.at(side) == 0 || rank == MPI_UNDEFINED) continue;
     if (across_one_gpu || !DeviceTraits::gpu || devices.at(rank) != DeviceTraits::id()) wanted |= 1U << side;
   }

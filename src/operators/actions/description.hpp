@@ -1,6 +1,7 @@
 // All that the library knows of an action. The file with its name defines `parameters_of` and `description_of` for it.
 #pragma once
 
+#include "core/collective.hpp"
 #include "kdslash/solver.hpp"
 #include "operators/actions/site_term.hpp"
 
@@ -45,6 +46,7 @@ struct Stencil {
   bool long_phases = false;                              // whether the long links are known to be in U(3) and not SU(3)
   double anisotropy = 1;                                 // the weight of the spatial legs
   std::optional<GaugeField> given_links = std::nullopt;  // of the short legs, in place of any from the gauge field
+  bool reads_gauge = true;                               // false if the action holds all its links
 
   bool hops_along(int axis) const { return !only_leg || *only_leg / 2 == axis; }
 };
@@ -122,7 +124,7 @@ struct Description {
   Required<Forms> forms;
   Required<Flops> flops;
   Required<Solvers> solvers;
-  std::string doubt = {};      // a warning, if the parameters look as if they were meant in another convention
+  std::string doubt = {};      // a warning, if the parameters are valid but far from any in use
   std::string objection = {};  // why they do not fit together
 };
 
@@ -133,5 +135,8 @@ std::vector<Action> named_actions();
 Parameters parameters(Action& action);
 Description describe(const Action& action);
 Action with_mass(Action action, double mass);
+
+// Throws on every rank unless all have the same values. Collective.
+void require_same(MPI_Comm comm, Action action, const OperatorOptions& options);
 
 }  // namespace kdslash

@@ -35,9 +35,10 @@ inline Description description_of(const Mobius& p) {
                          .factors = std::bind_front(mobius_factors, p)},
           .flops = Flops{.hop = 1320 + 264 + walls, .site_term = 192 + walls, .inverse = 96, .b = 264 + walls},
           .solvers = Solvers{.methods = {Method::Cg}},
-          .doubt = p.m5 > 0 ? "m5 is positive, but its sign here is QUDA's: it is minus the domain-wall height, so the "
-                              "1.8 of Grid and Chroma is -1.8"
-                            : ""};
+          .objection = p.m5 > 0
+                           ? concat("--m5 ", p.m5, " is positive, but it is minus the domain-wall height, as in QUDA; ",
+                                    "for that height of Grid or Chroma give --m5 ", -p.m5)
+                           : ""};
 }
 
 }  // namespace kdslash

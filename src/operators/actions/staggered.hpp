@@ -61,9 +61,12 @@ inline Description description_of(const ImprovedStaggered& p) {
                       .improved_by = concat(std::hexfloat, p.tadpole, ' ', p.naik_epsilon, ' ', address(p.fat_links),
                                             ' ', address(p.long_links)),
                       .long_phases = hisq,
-                      .given_links = p.fat_links},
+                      .given_links = p.fat_links,
+                      .reads_gauge = !p.fat_links || !p.long_links},
                      1146);
   if (hisq && p.tadpole != 1) description.objection = "--tadpole does not apply to hisq, whose links are made unitary";
+  if (!description.stencil.reads_gauge && (p.tadpole != 1 || p.naik_epsilon != 0))
+    description.objection = "--tadpole and --naik-epsilon do not apply where --fat and --long give all the links";
   if (!hisq && p.naik_epsilon != 0) description.objection = "--naik-epsilon applies to hisq alone";
   return description;
 }

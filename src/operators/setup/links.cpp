@@ -149,9 +149,15 @@ double fill(PackedLinks& packed, const GaugeField& gauge, const Layout& layout, 
     require_memory(gauge.lattice().comm(), 2 * static_cast<double>(bytes), "the operator's copy of the links");
   }
   const LinkHalo halo(gauge, format.length);
+  if (!allocates) {
+    packed.overwrite = [packed, halo, layout, length = format.length] {
+      for (int parity = 0; parity < 2; ++parity) pack_parity<precision, reals>(packed, halo, layout, length, parity);
+    };
+    return 0;
+  }
   double error = 0;
   for (int parity = 0; parity < 2; ++parity) {
-    if (allocates) packed.parities.at(parity) = Store::allocate("kdslash::links", records);
+    packed.parities.at(parity) = Store::allocate("kdslash::links", records);
     if (format.length > 1)
       packed.phases.at(parity) = pack_phases<precision>(packed, halo, layout, format.length, parity);
     error = std::max(error, pack_parity<precision, reals>(packed, halo, layout, format.length, parity));

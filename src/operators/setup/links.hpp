@@ -20,6 +20,8 @@ struct PackedLinks {
   // Long links in U(3) are stored divided by a phase, which is kept here. Without `phased`, one block of zeros.
   std::array<Storage, 2> phases = {};
   bool phased = false;
+  // Where the storage still holds older links, this writes the new ones. It cannot refuse.
+  std::function<void()> overwrite = nullptr;
 };
 
 struct LinkFormat {
@@ -30,8 +32,8 @@ struct LinkFormat {
   bool phased = false;  // whether long links keep a phase even if they need none
 };
 
-// Refuses links that the format cannot hold. It may take over the storage of `old`, links of the same format, but not
-// if it then refuses. Collective.
+// Refuses links that the format cannot hold. It may share the storage of `old`, links of the same format, which
+// stay as they are until `overwrite` is called. Collective.
 PackedLinks pack_links(const GaugeField& gauge, const Layout& layout, const LinkFormat& format,
                        const PackedLinks& old = {});
 

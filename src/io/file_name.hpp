@@ -1,0 +1,33 @@
+// What the extension of a file's name promises. Readers go by content, but people and other programs go by the name.
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "io/header_text.hpp"
+
+namespace kdslash::io {
+
+// "npy", "nersc", "ildg" or "json"; for a format that is never written, the extension; empty if it promises nothing.
+inline std::string promised_format(const std::filesystem::path& path) {
+  static const std::map<std::string, std::string> written = {
+      {".NPY", "npy"}, {".NERSC", "nersc"}, {".ILDG", "ildg"}, {".LIME", "ildg"}, {".JSON", "json"}};
+  constexpr std::array others = {".MILC", ".OPENQCD", ".SZIN", ".H5",  ".HDF5", ".HDF",  ".NC",  ".NPZ",  ".MAT",
+                                 ".PT",   ".PKL",     ".CSV",  ".TSV", ".XML",  ".YAML", ".YML", ".HTML", ".SVG",
+                                 ".PNG",  ".PDF",     ".GZ",   ".BZ2", ".XZ",   ".ZST",  ".ZIP", ".TAR",  ".TGZ"};
+  const std::string extension = upper_case(path.extension().string());
+  if (written.contains(extension)) return written.at(extension);
+  // Our ILDG files have SciDAC's records too, and JSON is text.
+  if (extension == ".SCIDAC" || extension == ".QIO") return "ildg";
+  if (extension == ".TXT") return "json";
+  return std::ranges::count(others, extension) > 0 ? extension : "";
+}
+
+inline void check_name(const std::filesystem::path& path, std::string_view format) {
+  const std::string promised = promised_format(path);
+  if (promised.empty() || promised == format) return;
+  refuse(path.string(), ": the extension ", path.extension().string(), " promises another format than the ", format,
+         " that would be written; end the name in .", format);
+}
+
+}  // namespace kdslash::io

@@ -1,0 +1,96 @@
+// The plaquette, on the host and straight from a file. It is large only where neighbours really are neighbours, so it
+// tells how the sites are ordered before there can be a lattice.
+#include "io/formats.hpp"
+
+namespace kdslash::io {
+namespace {
+
+// Re tr (a b)(c d)†
+double loop_trace(const Complex* a, const Complex* b, const Complex* c, const Complex* d) {
+  double trace = 0;
+  for (int row = 0; row < 9; row += 3) {
+    for (int column = 0; column < 3; ++column) {
+      const Complex ab = a[row] * b[column] + a[row + 1] * b[column + 3] + a[row + 2] * b[column + 6];
+      const Complex cd = c[row] * d[column] + c[row + 1] * d[column + 3] + c[row + 2] * d[column + 6];
+      trace += ab.real() * cd.real() + ab.imag() * cd.imag();
+    }
+  }
+  return trace;
+}
+
+double plaquette_sum(const File& file, const LinkLayout& layout, const Box& box) {
+  Box padded = box;
+  for (int& size : padded.size) ++size;
+  Checksum none;
+  const auto links = read_links(file, layout, padded, none);
+  double sum = 0;
+  for_each_site(box.size, [&](const Coordinates& site) {
+    const auto link = [&](int mu, std::optional<int> step = std::nullopt) {
+      Coordinates start = site;
+      if (step) ++start[*step];
+      return &links[9 * (4 * natural_index(start, padded.size) + mu)];
+    };
+    for (int mu = 0; mu < 4; ++mu) {
+      for (int nu = 0; nu < mu; ++nu) sum += loop_trace(link(mu), link(nu, mu), link(nu), link(mu, nu));
+    }
+  });
+  return sum;
+}
+
+// All even extents that have this volume, and whose longest is at most 16 times their shortest.
+std::vector<Extents> shapes_of(std::int64_t sites) {
+  std::vector<int> lengths;
+  for (int length = 2; length <= max_extent; length += 2) {
+    if (sites % length == 0) lengths.push_back(length);
+  }
+  std::vector<Extents> shapes;
+  for (const int x : lengths) {
+    for (const int y : lengths) {
+      for (const int z : lengths) {
+        const Extents shape = {x, y, z, static_cast<int>(std::min<std::int64_t>(sites / x / y / z, max_extent))};
+        const auto [shortest, longest] = std::ranges::minmax(shape);
+        if (volume(shape) == sites && shape[3] % 2 == 0 && longest <= 16 * shortest) shapes.push_back(shape);
+      }
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
+
+double mean_plaquette(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout, int limit) {
+  const int rank = rank_in(comm);
+  const int ranks = ranks_in(comm);
+  Box box = {.size = layout.array.extents};
+  for (int& size : box.size) size = std::min(size, limit);
+  const auto list = chunks(box, layout.array.order, GaugeField::numbers_per_site);
+  double sum = 0;
+  on_all_ranks(comm, path, [&] {
+    if (rank >= std::ssize(list)) return;
+    const File file(path, File::Mode::Read);
+    for (std::size_t i = rank; i < list.size(); i += ranks) sum += plaquette_sum(file, layout, list[i]);
+  });
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+  return sum / (18 * static_cast<double>(volume(box.size)));
+}
+
+void check_bare_extents(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout) {
+  constexpr int corner = 4;
+  const double given = mean_plaquette(comm, path, layout, corner);
+  double best = given;
+  Extents likeliest = layout.array.extents;
+  for (const Extents& shape : shapes_of(volume(layout.array.extents))) {
+    LinkLayout other = layout;
+    other.place(layout.array.offset, shape);
+    const double plaquette = mean_plaquette(comm, path, other, corner);
+    if (plaquette <= best) continue;
+    best = plaquette;
+    likeliest = shape;
+  }
+  // On the smallest corner, random links scatter by 0.025.
+  if (best - given < 0.12) return;
+  refuse(path.string(), std::setprecision(2), ": records no extents, and is not a ", to_string(layout.array.extents),
+         " lattice: a corner has the plaquette ", given, " so, but ", best, " as ", to_string(likeliest));
+}
+
+}  // namespace kdslash::io

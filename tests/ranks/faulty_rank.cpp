@@ -1,0 +1,37 @@
+// A Kokkos tool that makes its rank compute wrongly. Just before each check, it changes every real of every fermion
+// field by one part in a thousand. The fields must be in double precision.
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string_view>
+
+namespace {
+
+struct MemorySpace {
+  char name[64];
+};
+
+std::map<void*, std::uint64_t> fields;  // with their bytes
+
+}  // namespace
+
+extern "C" {
+
+void kokkosp_allocate_data(MemorySpace /*space*/, const char* label, void* data, std::uint64_t bytes) {
+  const std::string_view name = label;
+  if (name == "kdslash::fermion::even" || name == "kdslash::fermion::odd") fields[data] = bytes;
+}
+
+void kokkosp_deallocate_data(MemorySpace /*space*/, const char* /*label*/, void* data, std::uint64_t /*bytes*/) {
+  fields.erase(data);
+}
+
+void kokkosp_begin_parallel_reduce(const char* label, std::uint32_t /*device*/, std::uint64_t* /*kernel*/) {
+  if (std::string_view(label) != "kdslash::fermion::largest") return;
+  // Some versions of Kokkos give the address of a header before the data, which must stay as it is.
+  constexpr std::size_t header = 16;
+  for (const auto& [data, bytes] : fields) {
+    for (double& real : std::span(static_cast<double*>(data), bytes / sizeof(double)).subspan(header)) real *= 1.001;
+  }
+}
+}
