@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import textwrap
 import threading
 from contextlib import AbstractContextManager
 
@@ -17,6 +18,11 @@ def together(ranks: _core.Ranks, call: str, /, **arguments: object) -> AbstractC
     """The lock to hold during a call. It raises on every rank unless all have come to this call with these values."""
     ranks.meet([call, *(f"{name} {arguments[name]}" for name in sorted(arguments))] if ranks.count > 1 else [])
     return _TURN
+
+
+def brief(value: object) -> str:
+    """An argument, as one line of a message may show it."""
+    return textwrap.shorten(repr(value), 80, placeholder="...")
 
 
 def _leave() -> None:

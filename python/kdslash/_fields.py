@@ -1,12 +1,11 @@
 """Fermion fields that stay in the library's layout."""
 
-import reprlib
 from collections.abc import Callable
 from numbers import Number
 
 from . import _arrays, _core
 from ._arrays import Array
-from ._calls import together
+from ._calls import brief, together
 
 
 class Field:
@@ -56,7 +55,7 @@ class Field:
     def axpby(self, a: complex, x: "Field", b: complex = 1) -> None:
         """Becomes a * x + b * self. The two may differ in precision."""
         if not isinstance(a, Number) or not isinstance(b, Number):
-            raise _core.Error(f"a and b must be numbers, not {reprlib.repr(a)} and {reprlib.repr(b)}")
+            raise _core.Error(f"a and b must be numbers, not {brief(a)} and {brief(b)}")
         self._core.axpby(complex(a), held(x), complex(b))
 
 

@@ -1,7 +1,6 @@
 """Gauge fields, and the options that every call takes."""
 
 import os
-import reprlib
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from . import _arrays, _core
 from ._arrays import Array
-from ._calls import together
+from ._calls import brief, together
 
 
 class Gauge:
@@ -70,7 +69,7 @@ def switch(name: str, value: object) -> bool:
         return value
     word = text(value).lower()
     if word not in ("true", "on", "1", "false", "off", "0", "none"):
-        raise _core.Error(f"{name} {reprlib.repr(value)}: expected one of true, false, on, off")
+        raise _core.Error(f"{name} {brief(value)}: expected one of true, false, on, off")
     return word in ("true", "on", "1")
 
 
@@ -92,7 +91,7 @@ def links_of(gauge: object) -> _core.Gauge:
 
 def _path(path: Any) -> bytes:
     if not isinstance(path, str | bytes | os.PathLike) or b"\0" in os.fsencode(path):
-        raise _core.Error(f"expected the name of a file, not {reprlib.repr(path)}")
+        raise _core.Error(f"expected the name of a file, not {brief(path)}")
     return os.fsencode(path)
 
 

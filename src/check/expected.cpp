@@ -16,10 +16,10 @@ using reference::Vector;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-// How far from its sites a form reads links: two hops, or one and a clover leaf; or two three-link hops and HISQ's
+// How far from its sites a form reads links: two hops and a clover leaf; or two three-link hops and HISQ's
 // first pass. Each stout step adds a site.
 int reach(const Application& application) {
-  return (min_extent(application.action) > 2 ? 7 : 2) + application.stout.steps;
+  return (min_extent(application.action) > 2 ? 7 : 3) + application.stout.steps;
 }
 
 // The gauge fields that an action reads.

@@ -44,7 +44,10 @@ void fill(const View<Pair*>& view) {
 }  // namespace
 
 double copy_bandwidth(MPI_Comm comm) {
-  const std::size_t bytes = std::size_t{DeviceTraits::gpu || concurrency() > 4 ? 1024U : 256U} << 20U;
+  // The ranks of a host share its caches, and 8 GB among them all is far beyond those.
+  const int share = DeviceTraits::gpu ? 1024 : std::max(4096 / ranks_in(*node_of(comm)), 1);
+  const std::size_t bytes =
+      static_cast<std::size_t>(std::min(DeviceTraits::gpu || concurrency() > 4 ? 1024 : 256, share)) << 20U;
   constexpr int repeats = DeviceTraits::gpu ? 4 : 1;
   require_memory(comm, 2 * static_cast<double>(bytes), "measuring the copy bandwidth");
   const View<Pair*> from(uninitialised("kdslash::bandwidth::from"), bytes / sizeof(Pair));

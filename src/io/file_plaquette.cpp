@@ -1,5 +1,7 @@
 // The plaquette, on the host and straight from a file. It is large only where neighbours really are neighbours, so it
 // tells how the sites are ordered before there can be a lattice.
+#include <utility>
+
 #include "io/formats.hpp"
 
 namespace kdslash::io {
@@ -75,22 +77,25 @@ double mean_plaquette(MPI_Comm comm, const std::filesystem::path& path, const Li
 }
 
 void check_bare_extents(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout) {
-  constexpr int corner = 4;
-  const double given = mean_plaquette(comm, path, layout, corner);
-  double best = given;
-  Extents likeliest = layout.array.extents;
-  for (const Extents& shape : shapes_of(volume(layout.array.extents))) {
+  const auto plaquette_as = [&](const Extents& shape, int limit) {
     LinkLayout other = layout;
     other.place(layout.array.offset, shape);
-    const double plaquette = mean_plaquette(comm, path, other, corner);
-    if (plaquette <= best) continue;
-    best = plaquette;
-    likeliest = shape;
+    return mean_plaquette(comm, path, other, limit);
+  };
+  // A small corner picks the likeliest extents, and a large one judges them.
+  const std::int64_t sites = volume(layout.array.extents);
+  Extents likeliest = layout.array.extents;
+  double best = -1;
+  for (const Extents& shape : shapes_of(sites)) {
+    const double plaquette = plaquette_as(shape, sites <= 4096 ? max_extent : 4);
+    if (plaquette > std::exchange(best, std::max(best, plaquette))) likeliest = shape;
   }
-  // On the smallest corner, random links scatter by 0.025.
-  if (best - given < 0.12) return;
-  refuse(path.string(), std::setprecision(2), ": records no extents, and is not a ", to_string(layout.array.extents),
-         " lattice: a corner has the plaquette ", given, " so, but ", best, " as ", to_string(likeliest));
+  const double given = plaquette_as(layout.array.extents, 16);
+  best = plaquette_as(likeliest, 16);
+  // Random links have a plaquette near zero in any order. In a fixed gauge, a wrong order may cost only a few percent.
+  if (best < 0.2 || best - given < 0.01) return;
+  refuse(path.string(), std::setprecision(3), ": records no extents, and is not a ", to_string(layout.array.extents),
+         " lattice: its plaquette is ", given, " so, but ", best, " as ", to_string(likeliest));
 }
 
 }  // namespace kdslash::io

@@ -77,7 +77,7 @@ def test_bench_fails_below_a_bound_and_without_a_like_case():
     store("slow.json", time_us=1e12)
     run(f"bench {SMALL} --baseline fast.json --fail-below 0.5 --json kept.json", status=1)
     assert read_json("kept.json")["results"][0]["baseline_ratio"] < 0.5
-    run(f"bench {SMALL} --baseline slow.json --fail-below 0.5")
+    run(f"bench {SMALL} --baseline slow.json --fail-below 0.5 --allow-missing")
     assert "no case like" in run(f"bench {SMALL} --dagger --baseline slow.json --fail-below 0.5", status=2).err
     assert "needs --baseline" in run("bench --fail-below 0.5", status=2).err
 

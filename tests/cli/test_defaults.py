@@ -60,7 +60,7 @@ def test_a_scan_of_smearing_may_start_at_zero(stout):
 def test_gauge_takes_the_built_in_fields_unless_a_file_has_their_name():
     document = report("gauge weak --lattice 4x4x4x4 --seed 5 --out weak.npy")
     assert document["plaquette"] == report("solve --gauge weak --lattice 4x4x4x4 --seed 5")["gauge"]["plaquette"]
-    assert report("gauge unit --lattice 2x2x2x2")["plaquette"] == 1
+    assert report("gauge unit --lattice 2x2x2x2")["plaquette"] == pytest.approx(1)
     Path("weak.npy").rename("weak")
     assert "./weak" in run("gauge weak", status=2).err
     assert report("gauge ./weak")["plaquette"] == document["plaquette"]

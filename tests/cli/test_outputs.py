@@ -40,12 +40,16 @@ def test_files_are_written_after_the_reader_of_the_text_has_left():
 def test_two_names_of_one_output_are_refused(set_up):
     save_random("psi.npy", (2, 2, 2, 2, 4, 3))
     subprocess.run(set_up, shell=True, check=True)
-    assert "also the file of --out" in run("apply --in psi.npy --out a.npy --json new.json", status=2).err
+    assert (
+        "also the file of --out" in run("apply --gauge random --in psi.npy --out a.npy --json new.json", status=2).err
+    )
 
 
 def test_json_on_a_standard_output_that_is_the_array_is_refused():
     save_random("psi.npy", (2, 2, 2, 2, 4, 3))
-    outcome = launch(["sh", "-c", '"$@" > a.npy', "sh", *command("apply --in psi.npy --out a.npy --json -")])
+    outcome = launch(
+        ["sh", "-c", '"$@" > a.npy', "sh", *command("apply --gauge random --in psi.npy --out a.npy --json -")]
+    )
     assert outcome.status == 2
     assert "also the file of --out" in outcome.err
 

@@ -92,7 +92,7 @@ def test_a_value_that_is_not_finite_is_refused_with_its_place(subcommand, value)
     psi = save_random("psi.npy", SHAPE)
     psi[3, 0, 1, 0, 2, 1] = value
     np.save("psi.npy", np.asfortranarray(psi) if subcommand == "solve" else psi)
-    outcome = run(f"{subcommand} --in psi.npy --out out.npy", ranks=2, status=2)
+    outcome = run(f"{subcommand} --gauge random --in psi.npy --out out.npy", ranks=2, status=2)
     assert "psi.npy: the value at [3, 0, 1, 0, 2, 1] is not finite" in outcome.err
     assert not Path("out.npy").exists()
 

@@ -158,16 +158,14 @@ TEST_F(Reading, AMissingChecksumGivesAWarning) {
   }
 }
 
-TEST_F(Reading, AnAntiperiodicSignStaysInTheLinksWithAWarning) {
+TEST_F(Reading, AnAntiperiodicSignStaysInTheLinksAndOnTheLastTileAlone) {
   Field field = standard_field();
   for (std::size_t i = field.links.size() / 12 * 11; i < field.links.size(); ++i) {
     if (i % 36 >= 27) field.links[i] *= -1;
   }
   const auto path = save(file_bytes(field, {.format = GaugeFormat::Scidac}));
   EXPECT_EQ(distance(read(Lattice(MPI_COMM_WORLD, field.extents), path).gauge, field), 0);
-  EXPECT_THAT(warnings, HasSubstr("antiperiodic sign"));
-  read(Lattice(MPI_COMM_WORLD, {4, 6, 8, 24}), path, {.tile = {1, 1, 1, 2}});
-  EXPECT_THAT(warnings, HasSubstr("every tile"));
+  EXPECT_TRUE(read(Lattice(MPI_COMM_WORLD, {4, 6, 8, 24}), path, {.tile = {1, 1, 1, 2}}).observables.antiperiodic_sign);
 }
 
 TEST_F(Reading, FermionArraysOfEveryShapeAndTypeAreReadAndWrittenInTheirOrder) {

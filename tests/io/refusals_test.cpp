@@ -158,7 +158,7 @@ TEST_F(Refusing, ABadHeaderValueIsNamed) {
   EXPECT_THAT(outcome(ildg + lime_record("scidac-private-file-xml", "<dims>6 4 2 4</dims>")), says("6x4x2x4"));
   EXPECT_THAT(outcome(lime_record("xlf-info", std::string((1 << 20) + 1, ' ')) + replaced(ildg, "xlf", "old")),
               says("1 MB"));
-  EXPECT_THAT(outcome(replaced(scidac, "<typesize>144", "<typesize>192")), says("without a gauge field"));
+  EXPECT_THAT(outcome(replaced(scidac, "<typesize>144", "<typesize>192")), says("holds no gauge field"));
   EXPECT_THAT(outcome(replaced(scidac, "4 </dims><volfmt>0", "8 </dims><volfmt>2")), says("partitioned"));
 
   std::string milc = file_bytes(field, {.format = GaugeFormat::Milc, .bits = 32});

@@ -35,7 +35,9 @@ inline Description description_of(const Mobius& p) {
                          .factors = std::bind_front(mobius_factors, p)},
           .flops = Flops{.hop = 1320 + 264 + walls, .site_term = 192 + walls, .inverse = 96, .b = 264 + walls},
           .solvers = Solvers{.methods = {Method::Cg}},
-          .objection = p.m5 > 0
+          .doubt = p.m5 > 2 ? "m5 is far above zero, where there is no domain wall: it is minus the height" : "",
+          // Heights lie between 0 and 2.
+          .objection = p.m5 > 0 && p.m5 <= 2
                            ? concat("--m5 ", p.m5, " is positive, but it is minus the domain-wall height, as in QUDA; ",
                                     "for that height of Grid or Chroma give --m5 ", -p.m5)
                            : ""};
