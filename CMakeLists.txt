@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(kdslash VERSION 0.1.0 DESCRIPTION "Lattice-QCD Dirac operators on Kokkos and MPI" LANGUAGES CXX)
+project(kdslash VERSION 0.2.0 DESCRIPTION "Lattice-QCD Dirac operators on Kokkos and MPI" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,6 +19,8 @@ option(KDSLASH_TESTS "Build the tests, and the benchmark of library calls" ON)
 option(KDSLASH_WERROR "Treat compiler warnings as errors" OFF)
 option(KDSLASH_REQUIRE_GPU "Refuse a Kokkos without a GPU back end" OFF)
 set(KDSLASH_REQUIRE_BACKEND "" CACHE STRING "Refuse a Kokkos without this back end: HIP, SYCL or OPENMP")
+set(KDSLASH_OPERATORS all CACHE STRING "The operators whose kernels are built: all, or a list of names")
+set(KDSLASH_PRECISIONS all CACHE STRING "The precisions of those kernels: all, or a list of double, single and half")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Dependencies)

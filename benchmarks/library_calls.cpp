@@ -82,7 +82,7 @@ void time_all(int extent) {
   time_operator(gauge, &Clover::kappa, Reconstruct::Twelve);
   time_operator(gauge, &Mobius::mass, Reconstruct::Twelve);
   show(lattice, "one stout step", time_of([&] { stout_smeared(gauge, {.rho = 0.1, .steps = 1}); }, 2));
-  show(lattice, "HISQ links", time_of([&] { staggered_links(gauge, {.improvement = Improvement::Hisq}); }, 1));
+  show(lattice, "HISQ links", time_of([&] { staggered_links(gauge, Hisq{}); }, 1));
 }
 
 }  // namespace

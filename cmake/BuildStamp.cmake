@@ -11,4 +11,6 @@ const char* const kdslash::stamp::version = "@VERSION@";
 const char* const kdslash::stamp::commit = "@commit@";
 const char* const kdslash::stamp::compiler = "@COMPILER@";
 const char* const kdslash::stamp::flags = R"text(@FLAGS@)text";
+const char* const kdslash::stamp::operators = "@OPERATORS@";
+const char* const kdslash::stamp::precisions = "@PRECISIONS@";
 ]])

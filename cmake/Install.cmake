@@ -11,7 +11,7 @@ install(EXPORT kdslashTargets NAMESPACE kdslash:: DESTINATION "${KDSLASH_PACKAGE
 
 configure_package_config_file(cmake/kdslashConfig.cmake.in kdslashConfig.cmake
                               INSTALL_DESTINATION "${KDSLASH_PACKAGE_DIR}")
-write_basic_package_version_file(kdslashConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(kdslashConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/kdslashConfig.cmake" "${PROJECT_BINARY_DIR}/kdslashConfigVersion.cmake"
               cmake/FindNCCL.cmake
         DESTINATION "${KDSLASH_PACKAGE_DIR}")

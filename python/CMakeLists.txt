@@ -4,10 +4,9 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-# Options are read by the command line's own parsers.
-nanobind_add_module(kdslash_python NB_SUPPRESS_WARNINGS module.cpp options.cpp ranks.cpp "${PROJECT_SOURCE_DIR}/apps/cli/values.cpp")
-target_include_directories(kdslash_python PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/apps")
-target_link_libraries(kdslash_python PRIVATE kdslash)
+nanobind_add_module(kdslash_python NB_SUPPRESS_WARNINGS module.cpp ranks.cpp)
+target_include_directories(kdslash_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(kdslash_python PRIVATE kdslash nlohmann_json::nlohmann_json)
 set_target_properties(kdslash_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY kdslash
                                                 INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS kdslash_python LIBRARY DESTINATION kdslash COMPONENT python EXCLUDE_FROM_ALL)

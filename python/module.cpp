@@ -15,7 +15,9 @@
 #include "core/system.hpp"
 #include "fields/range.hpp"
 #include "gauge/stored_signs.hpp"
+#include "io/file_name.hpp"
 #include "kdslash/kdslash.hpp"
+#include "lattice/grid.hpp"
 #include "operators/cost.hpp"
 #include "options.hpp"
 #include "ranks.hpp"
@@ -64,10 +66,9 @@ UserArray described(const Array& array) {
   // Managed memory serves any GPU.
   const bool reached =
       type == nb::device::cuda_managed::value ? device_number() >= 0 : array.device_id() == device_number();
-  if (!on_host && !reached) {
+  if (!on_host && !reached)
     throw Error(concat("the array is on GPU ", array.device_id(), ", but this rank runs on ",
                        device_number() < 0 ? "the CPU" : concat("GPU ", device_number())));
-  }
   return {.data = const_cast<void*>(static_cast<const void*>(array.data())),
           .precision = single ? Precision::Single : Precision::Double,
           .extents = {array.shape_ptr(), array.shape_ptr() + array.ndim()},
@@ -123,9 +124,15 @@ std::vector<int> shape_of(const Lattice& lattice, FieldShape site) {
 
 // `local` is what an array says of the extents, and `global` what a file does.
 Lattice lattice_for(MPI_Comm comm, Options& options, std::optional<Extents> global, std::optional<Extents> local) {
-  LatticeOptions placed = options.lattice_options(comm);
-  options.take("lattice", global, app::parse_extents);
-  options.take("local_lattice", local, app::parse_extents);
+  auto placed = options.take<LatticeOptions>();
+  options.take("cartesian_axes", [&](const std::string& text) {
+    std::array<int, 4> axes = {-1, -1, -1, -1};
+    if (text.size() > axes.size()) throw Error("expected a letter of xyzt for each dimension");
+    for (std::size_t d = 0; d < text.size(); ++d) axes.at(d) = parse_name(text.substr(d, 1), {"x", "y", "z", "t"});
+    if (placed.grid) throw Error("the communicator gives the grid; leave grid out");
+    placed = placed_as(comm, axes, placed);
+  });
+  options.take(Parameters{{"lattice", global, "", 1, max_extent}, {"local-lattice", local, "", 1, max_extent}});
   options.finish();
   if (local) require_same(comm, {"the local extents " + to_string(*local)});
   if (global && local && volume(*local) > 0)
@@ -137,11 +144,16 @@ Lattice lattice_for(MPI_Comm comm, Options& options, std::optional<Extents> glob
   return {comm, *local, placed};
 }
 
+ReadOptions read_options(Options& options) {
+  auto reading = options.take<ReadOptions>();
+  options.take("link_length", [&](const std::string& text) { reading.link_length = parse_integer(text, 1, 3); });
+  return reading;
+}
+
 GaugeField gauge_of_file(const Path& path, const Texts& texts, std::optional<MPI_Fint> handle) {
   MPI_Comm comm = communicator(handle);
   Options options(texts);
-  ReadOptions reading = options.stored_phases();
-  options.take("tile", reading.tile, app::parse_extents);
+  const ReadOptions reading = read_options(options);
   std::optional<Extents> global = gauge_file_extents(comm, path);
   if (global) std::ranges::transform(*global, reading.tile, global->begin(), std::multiplies());
   return read_gauge(lattice_for(comm, options, global, {}), path, reading);
@@ -158,7 +170,8 @@ GaugeField gauge_of_array(nb::handle given, const Texts& texts, std::optional<MP
   for (int axis = 0; axis < 4; ++axis)
     local.at(axis) = static_cast<int>(std::min<std::size_t>(array.shape(3 - axis), max_extent + 1));
   Options options(texts);
-  const ReadOptions phases = options.stored_phases();
+  if (texts.contains("tile")) throw Error("tile repeats the links of a file; for an array, use numpy.tile");
+  const ReadOptions phases = read_options(options);
   GaugeField gauge(lattice_for(comm, options, {}, local));
   load(gauge, array);
   settle_signs(gauge, phases, "the links of the array");
@@ -168,7 +181,7 @@ GaugeField gauge_of_array(nb::handle given, const Texts& texts, std::optional<MP
 GaugeField gauge_of_name(const std::string& name, const Texts& texts, std::optional<MPI_Fint> handle) {
   Options options(texts);
   std::uint64_t seed = 1;
-  options.take("seed", seed, app::parse_seed);
+  options.take("seed", [&](const std::string& text) { seed = parse_seed(text); });
   const Lattice lattice = lattice_for(communicator(handle), options, {}, {});
   return name == "unit"   ? GaugeField(lattice)
          : name == "weak" ? weak_gauge(lattice, seed)
@@ -176,13 +189,13 @@ GaugeField gauge_of_name(const std::string& name, const Texts& texts, std::optio
 }
 
 void write_links(const GaugeField& gauge, const Path& path, const std::optional<std::string>& format) {
-  const auto kind = format ? chosen("format", *format, app::written_formats()) : app::format_of_name(path);
+  const auto kind = format ? chosen("format", *format, choices_of(GaugeFormat())) : io::format_of_name(path);
   if (!kind) throw Error(concat("the extension of ", path, " names no format; give format: nersc, ildg or npy"));
   write_gauge(gauge, path, *kind);
 }
 
 Action action_of(Options& options, const std::string& name, const GivenLinks& links) {
-  return options.action(chosen("operator", name, app::all_actions()), links);
+  return options.action(chosen("operator", name, all_actions()), links);
 }
 
 Action changed(const Action& action, const Texts& texts, const GivenLinks& links) {
@@ -216,17 +229,16 @@ class AnySolver {
   AnySolver(const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
     Options options(texts);
     action_ = action_of(options, name, links);
-    options_ = options.operator_options();
-    const SolverOptions solver = interruptible(options.solver_options(), gauge);
+    const OperatorOptions storage = options.operator_options();
+    const SolverOptions solver = interruptible(options.take<SolverOptions>(), gauge);
     std::vector<double> shifts, masses;
-    options.take("shifts", shifts, app::parse_reals);
-    options.take("masses", masses, app::parse_reals);
+    options.take(Parameters{{"shifts", shifts, ""}, {"masses", masses, ""}});
     options.finish();
     if (!shifts.empty() && !masses.empty()) throw Error("shifts and masses do not go together; leave one out");
     several = static_cast<int>(shifts.size() + masses.size());
-    if (several == 0) one_.emplace(gauge, action_, options_, solver);
-    if (!shifts.empty()) many_ = MultiSolver::for_shifts(gauge, action_, shifts, options_, solver);
-    if (!masses.empty()) many_ = MultiSolver::for_masses(gauge, action_, masses, options_, solver);
+    if (several == 0) one_.emplace(gauge, action_, storage, solver);
+    if (!shifts.empty()) many_ = MultiSolver::for_shifts(gauge, action_, shifts, storage, solver);
+    if (!masses.empty()) many_ = MultiSolver::for_masses(gauge, action_, masses, storage, solver);
   }
 
   FermionField field() const { return one_ ? one_->make_field() : many_->make_field(); }
@@ -240,16 +252,9 @@ class AnySolver {
     return {alone("a guess").solve_from(x[0], b), x};
   }
 
-  std::pair<SolveResult, std::vector<FermionField>> solve_physical(const GaugeField& gauge,
-                                                                   const FermionField& source) {
-    const PhysicalMap walls(gauge, action_, options_);
-    FermionField b = field();
-    FermionField x = field();
-    FermionField quark(gauge.lattice(), {}, Precision::Double);
-    walls.to_5d(b, source);
-    const SolveResult result = alone("physical").solve(x, b);
-    walls.to_4d(quark, x);
-    return {result, {quark}};
+  std::pair<SolveResult, std::vector<FermionField>> solve_physical(const FermionField& source) {
+    FermionField quark(source.lattice(), {}, Precision::Double);
+    return {alone("physical").solve_physical(quark, source), {quark}};
   }
 
   void set_parameters(const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
@@ -269,7 +274,6 @@ class AnySolver {
   }
 
   Action action_;
-  OperatorOptions options_;
   std::optional<Solver> one_;
   std::optional<MultiSolver> many_;
 };
@@ -338,7 +342,7 @@ void bind_operators(nb::module_& module) {
       .def("tolerance", &Operator::tolerance)
       .def("apply",
            [](const Operator& dirac, FermionField& out, const FermionField& in, const std::string& form, bool dagger) {
-             static const auto forms = app::all_forms();
+             static const auto forms = choices_of(Form());
              const Form wanted = chosen("form", form, forms);
              check_faces(dirac, in, wanted);
              dirac.apply(out, in, wanted, dagger ? Dagger::Yes : Dagger::No);
@@ -373,9 +377,10 @@ void bind_solvers(nb::module_& module) {
   module.def("pion", [](const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
     Options options(texts);
     const Action action = action_of(options, name, links);
-    const PionOptions pion = options.pion_options();
+    auto pion = options.take<PionOptions>();
+    options.take(Parameters{{"propagator", pion.keep_propagator, ""}});
     const OperatorOptions storage = options.operator_options();
-    const SolverOptions solver = interruptible(options.solver_options(), gauge);
+    const SolverOptions solver = interruptible(options.take<SolverOptions>(), gauge);
     options.finish();
     return pion_correlators(gauge, action, pion, storage, solver);
   });

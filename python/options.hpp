@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "cli/values.hpp"
+#include "operators/actions/description.hpp"
 
 namespace kdslash::python {
 
@@ -16,27 +16,62 @@ class Options {
   explicit Options(Texts texts) : texts_(std::move(texts)) {}
 
   // Calls read(text) if the option was given, and names it in a refusal.
-  void take(const std::string& name, const std::function<void(const std::string&)>& read);
-
-  template <class T, class Parser>
-  void take(const std::string& name, T& value, const Parser& parse) {
-    take(name, [&](const std::string& text) { value = parse(text); });
+  void take(const std::string& name, const std::function<void(const std::string&)>& read) {
+    const auto given = texts_.extract(name);
+    try {
+      if (given) read(given.mapped());
+    } catch (const Error& error) {
+      throw Error(concat(name, ' ', in_quotes(given.mapped()), ": ", error.what()));
+    }
   }
 
-  template <class T, class Choice>
-  void choose(const std::string& name, T& value, const app::Choices<Choice>& choices) {
-    take(name, [&](const std::string& text) { value = app::parse_choice(text, choices); });
+  void take(const Parameters& table) {
+    for (const Parameter& line : table) take(line.key(), [&](const std::string& text) { line.read(text); });
+  }
+
+  template <class Struct>
+  Struct take(Struct options = {}) {
+    take(parameters(options));
+    return options;
   }
 
   // `action` with its parameters. Those of other actions are refused.
-  Action action(Action action, const GivenLinks& links);
-  LatticeOptions lattice_options(MPI_Comm comm);
-  StoutSmearing stout();
-  ReadOptions stored_phases();
-  OperatorOptions operator_options();
-  SolverOptions solver_options();
-  PionOptions pion_options();
-  void finish() const;
+  Action action(Action action, GivenLinks links) {
+    if (texts_.contains("mass") && texts_.contains("masses"))
+      throw Error("mass would be ignored: masses takes its place");
+    for (const Parameter& line : parameters(action)) {
+      const auto* slot = std::get_if<Parameter::Links*>(&line.member);
+      if (slot != nullptr && links.contains(line.name)) **slot = links.extract(line.name).mapped();
+    }
+    if (!links.empty()) throw Error("links are an option of improved-staggered alone, as fat and long");
+    take(parameters(action));
+    for (auto& [label, other] : all_actions()) {
+      for (const Parameter& line : parameters(other))
+        take(line.key(), [&](const std::string& text) { refuse_parameter(line.name, text, {action}); });
+    }
+    return action;
+  }
+
+  StoutSmearing stout() {
+    const bool rho_given = texts_.contains("stout_rho");
+    const bool steps_given = texts_.contains("stout_steps");
+    return unless_switched_off(take<StoutSmearing>(), rho_given, steps_given);
+  }
+
+  OperatorOptions operator_options() {
+    auto options = take(OperatorOptions{.stout = stout()});
+    std::string cache;
+    take("tune_cache", [&](const std::string& text) { cache = parse_path(text); });
+    bool tune = !cache.empty();
+    take(Parameters{{"tune", tune, ""}});
+    if (tune) options.tuner = Tuner(cache);
+    return options;
+  }
+
+  void finish() const {
+    if (!texts_.empty())
+      throw Error(concat("there is no option ", in_quotes(texts_.begin()->first), " here; help() lists them"));
+  }
 
  private:
   Texts texts_;
@@ -44,9 +79,9 @@ class Options {
 
 // The one word of an argument that is no option.
 template <class T>
-T chosen(const std::string& name, const std::string& text, const app::Choices<T>& choices) {
+T chosen(const std::string& name, const std::string& text, const Choices<T>& choices) {
   T value = choices.front().second;
-  Options(Texts{{name, text}}).choose(name, value, choices);
+  Options(Texts{{name, text}}).take(name, [&](const std::string& word) { value = parse_choice(word, choices); });
   return value;
 }
 

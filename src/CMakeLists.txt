@@ -1,32 +1,13 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB plain_sources CONFIGURE_DEPENDS core/collective.cpp core/host.cpp core/message.cpp lattice/*.cpp io/*.cpp
-     tuning/cache.cpp operators/actions/*.cpp operators/checks.cpp operators/cost.cpp quarks/physical.cpp
+     tuning/cache.cpp operators/actions/*.cpp operators/checks.cpp operators/cost.cpp options/*.cpp
      quarks/propagator.cpp)
 file(GLOB check_sources CONFIGURE_DEPENDS reference/*.cpp check/*.cpp)
 list(REMOVE_ITEM sources ${plain_sources} ${check_sources})
 
 set(includes "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
 
-# The hop kernels are instantiated in small generated files, so that they build in parallel. A host compiles each hop
-# once for all the site terms that use it, so there the Wilson-type kernels of one precision share a file.
-if(KDSLASH_GPU)
-  set(kernel_groups Wilson Clover Doublet Fifth ComplexFifth Staggered Covdev)
-else()
-  set(kernel_groups "Wilson,Clover,Doublet,Fifth,ComplexFifth" "Staggered,Covdev")
-endif()
-foreach(group IN LISTS kernel_groups)
-  string(REPLACE "," ";" families "${group}")
-  list(GET families 0 first)
-  foreach(precision Half Single Double)
-    set(text "#include \"operators/kernels/families.hpp\"\n\n")
-    foreach(family IN LISTS families)
-      string(APPEND text "template const kdslash::Kernels& kdslash::family_kernels<kdslash::Family::${family}, kdslash::Precision::${precision}>();\n")
-    endforeach()
-    set(file "${CMAKE_CURRENT_BINARY_DIR}/passes/${first}_${precision}.cpp")
-    file(CONFIGURE OUTPUT "${file}" CONTENT "${text}")
-    list(APPEND kernel_sources "${file}")
-  endforeach()
-endforeach()
+include(Kernels)
 
 set(kernel_flags -fno-math-errno)
 if(Kokkos_ENABLE_HIP)
@@ -49,6 +30,7 @@ set(stamp "${CMAKE_CURRENT_BINARY_DIR}/build_stamp.cpp")
 add_custom_target(kdslash_stamp VERBATIM BYPRODUCTS "${stamp}"
                   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${stamp}"
                           "-DVERSION=${PROJECT_VERSION}" "-DCOMPILER=${compiler}" "-DFLAGS=${flags}"
+                          "-DOPERATORS=${built_operators}" "-DPRECISIONS=${built_precisions}"
                           -P "${PROJECT_SOURCE_DIR}/cmake/BuildStamp.cmake")
 
 # A device compiler spends most of its time on Kokkos's headers, so these small sources share that.
@@ -56,8 +38,9 @@ file(GLOB_RECURSE host_code core/*.cpp halo/exchange.cpp halo/transports/*.cpp)
 set_source_files_properties(${host_code} PROPERTIES UNITY_GROUP runtime)
 file(GLOB host_code operators/*.cpp tuning/*.cpp)
 set_source_files_properties(${host_code} PROPERTIES UNITY_GROUP operators)
-set_source_files_properties(solvers/even_odd.cpp solvers/iteration.cpp solvers/multi_solver.cpp solvers/refinement.cpp
-                            solvers/scalars.cpp solvers/solver.cpp quarks/pion.cpp PROPERTIES UNITY_GROUP solvers)
+set_source_files_properties(solvers/even_odd.cpp solvers/iteration.cpp solvers/method.cpp solvers/multi_solver.cpp
+                            solvers/refinement.cpp solvers/solver.cpp quarks/physical.cpp quarks/pion.cpp
+                            PROPERTIES UNITY_GROUP solvers)
 
 # Sources that use Kokkos. The rest never meet a device compiler.
 add_library(kdslash_kernels OBJECT ${kernel_sources} ${sources})
@@ -65,7 +48,8 @@ set_target_properties(kdslash_kernels PROPERTIES UNITY_BUILD "${KDSLASH_GPU}" UN
 target_include_directories(kdslash_kernels PRIVATE ${includes})
 target_compile_options(kdslash_kernels PRIVATE ${kernel_flags})
 target_compile_definitions(kdslash_kernels PRIVATE $<$<BOOL:${KDSLASH_SIMD}>:KDSLASH_SIMD>)
-target_link_libraries(kdslash_kernels PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} MPI::MPI_CXX)
+target_link_libraries(kdslash_kernels PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} MPI::MPI_CXX
+                                              nlohmann_json::nlohmann_json)
 
 add_library(kdslash_plain OBJECT ${plain_sources} "${stamp}")
 add_dependencies(kdslash_plain kdslash_stamp)
@@ -94,4 +78,4 @@ target_link_libraries(kdslash_kokkos INTERFACE kdslash Kokkos::kokkos)
 add_library(kdslash_check STATIC ${check_sources})
 target_include_directories(kdslash_check PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(kdslash_check PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
-target_link_libraries(kdslash_check PUBLIC kdslash)
+target_link_libraries(kdslash_check PUBLIC kdslash nlohmann_json::nlohmann_json)

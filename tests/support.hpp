@@ -68,8 +68,8 @@ inline constexpr std::span<const Storage> double_storage(all_storages.data(), 1)
 inline Mobius varying_mobius(int ls) {
   Mobius action = {.mass = 0.11, .m5 = -1.4, .ls = ls, .b5 = {}, .c5 = {}};
   for (int s = 0; s < ls; ++s) {
-    action.b5.push_back(1.3 + 0.4 * std::sin(1 + s));
-    action.c5.push_back(0.1 + 0.4 * std::cos(2 * s));
+    action.b5.emplace_back(1.3 + 0.4 * std::sin(1 + s));
+    action.c5.emplace_back(0.1 + 0.4 * std::cos(2 * s));
   }
   return action;
 }
@@ -90,8 +90,10 @@ inline std::vector<Action> all_actions() {
 
 inline Mobius complex_mobius(int ls) {
   Mobius action = varying_mobius(ls);
-  for (int s = 0; s < ls; ++s) action.b5_imag.push_back(0.3 * std::cos(3 * s));
-  action.c5_imag = {-0.15};
+  for (int s = 0; s < ls; ++s) {
+    action.b5[s].imag(0.3 * std::cos(3 * s));
+    action.c5[s].imag(-0.15);
+  }
   return action;
 }
 
@@ -105,8 +107,8 @@ inline std::vector<Action> production_actions() {
           DomainWall{.m5 = -1.2, .ls = 4, .anisotropy = 0.5},
           mobius,
           Staggered{},
-          ImprovedStaggered{.improvement = Improvement::Asqtad, .tadpole = 0.87},
-          ImprovedStaggered{.improvement = Improvement::Hisq, .naik_epsilon = -0.23},
+          Asqtad{.tadpole = 0.87},
+          Hisq{.naik_epsilon = -0.23},
           Covdev{.direction = 5}};
 }
 
@@ -117,7 +119,10 @@ std::vector<Action> actions_where(Predicate predicate) {
   return actions;
 }
 
-inline bool is_improved(const Action& action) { return std::holds_alternative<ImprovedStaggered>(action); }
+inline bool is_improved(const Action& action) {
+  return std::holds_alternative<ImprovedStaggered>(action) || std::holds_alternative<Asqtad>(action) ||
+         std::holds_alternative<Hisq>(action);
+}
 
 inline std::string identifier(std::string_view text) {
   std::string result(text);
@@ -139,8 +144,9 @@ inline std::array<Extents, 2> vector_and_scalar_extents(const Action& action) {
 // Hands the device's asqtad links to the reference too, which spares it their cost on every application.
 inline Action with_links(Action action, const GaugeField& gauge) {
   if (auto* improved = std::get_if<ImprovedStaggered>(&action)) {
-    improved->fat_links = asqtad_fat_links(gauge);
-    improved->long_links = asqtad_long_links(gauge);
+    const StaggeredLinks links = staggered_links(gauge, Asqtad{});
+    improved->fat_links = links.fat_links;
+    improved->long_links = links.long_links;
   }
   return action;
 }
@@ -329,22 +335,38 @@ inline void expect_gauge_covariance(const GaugeField& gauge, const Action& actio
   }
 }
 
-// The reference's clover term in the packed form of docs/operators.md.
+// Appends a site's clover term, whose elements are term(row, column), in the packed form of docs/operators.md.
+inline void pack_clover(std::vector<double>& packed, const auto& term) {
+  for (const int first : {0, 6}) {
+    for (int i = first; i < first + 6; ++i) packed.push_back(term(i, i).real());
+    for (int column = first; column < first + 6; ++column) {
+      for (int row = column + 1; row < first + 6; ++row) {
+        packed.insert(packed.end(), {term(row, column).real(), term(row, column).imag()});
+      }
+    }
+  }
+}
+
 inline std::vector<double> packed_reference_clover(const GaugeField& gauge, const Clover& action,
                                                    const std::vector<Coordinates>& sites) {
   const reference::LinkField links = host_links(gauge);
   std::vector<double> packed;
-  for (const Coordinates& x : sites) {
-    const auto term = reference::clover_term(gauge.lattice().global(), links, action.kappa, action.csw, x);
-    for (const int first : {0, 6}) {
-      for (int i = first; i < first + 6; ++i) packed.push_back(term(i, i).real());
-      for (int column = first; column < first + 6; ++column) {
-        for (int row = column + 1; row < first + 6; ++row) {
-          packed.insert(packed.end(), {term(row, column).real(), term(row, column).imag()});
-        }
-      }
-    }
-  }
+  for (const Coordinates& x : sites)
+    pack_clover(packed, reference::clover_term(gauge.lattice().global(), links, action.kappa, action.csw, x));
+  return packed;
+}
+
+// The kernels' term on the whole lattice, from its action on one unit vector for each column.
+inline std::vector<double> packed_clover(const GaugeField& gauge, const Clover& action) {
+  const Operator dirac = make_operator(gauge, action, {.rhs = 12});
+  FermionField units = dirac.make_field();
+  Vector identity(144);
+  for (int i = 0; i < 12; ++i) identity[13 * i] = 1;
+  assign(units, [&](const Coordinates&) { return identity; });
+  const Vector columns = values_of(applied(dirac, units, {Form::Site, Dagger::No}));
+  std::vector<double> packed;
+  for (std::size_t site = 0; site < columns.size(); site += 144)
+    pack_clover(packed, [&](int row, int column) { return columns[site + 12 * column + row]; });
   return packed;
 }
 

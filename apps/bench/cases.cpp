@@ -86,19 +86,18 @@ void refuse_changes_to_suite(const Settings& settings) {
 std::vector<Case> suite_cases(const Settings& settings) {
   refuse_changes_to_suite(settings);
   check_unused_options(settings, settings.actions);
-  const auto passes = [&](const char* option, const auto& list, const auto& value, const auto& key) {
-    return !settings.has(option) || std::ranges::count(list, key(value), key) > 0;
+  const auto bars = [&](const char* option, const auto& list, const auto& value) {
+    return settings.has(option) &&
+           std::ranges::none_of(list, [&](const auto& one) { return name(one) == name(value); });
   };
   std::vector<Case> cases;
   for (const SuiteRow& row : rows_of(settings.suite)) {
     if (row.solve && settings.has("--form")) continue;
+    if (bars("--operator", settings.actions, row.action) || bars("--form", settings.forms, row.form)) continue;
     for (const Storage& storage : row.storages) {
-      if (!passes("--operator", settings.actions, row.action, [](const Action& action) { return name(action); }) ||
-          !passes("--form", settings.forms, row.form, std::identity()) ||
-          !passes("--precision", settings.precisions, storage.precision, std::identity()) ||
-          !passes("--reconstruct", settings.reconstructs, storage.reconstruct, std::identity())) {
+      if (bars("--precision", settings.precisions, storage.precision)) continue;
+      if (settings.has("--reconstruct") && std::ranges::count(settings.reconstructs, storage.reconstruct) == 0)
         continue;
-      }
       cases.push_back({.action = row.action,
                        .form = row.form,
                        .options = {.precision = storage.precision, .reconstruct = storage.reconstruct, .rhs = row.rhs},
@@ -106,10 +105,9 @@ std::vector<Case> suite_cases(const Settings& settings) {
                        .solve = row.solve});
     }
   }
-  if (cases.empty()) {
+  if (cases.empty())
     throw Error(concat("no case of --suite ", settings.suite, " passes these filters; bench --suite ", settings.suite,
                        " --dry-run lists the cases"));
-  }
   return cases;
 }
 
@@ -120,9 +118,8 @@ std::vector<Case> listed_cases(const Settings& settings, const std::vector<Actio
     for (const Form form : settings.forms) {
       if (!has_form(action, form)) continue;
       for (const Precision precision : settings.precisions) {
-        for (const Reconstruct reconstruct : settings.reconstructs) {
+        for (const Reconstruct reconstruct : settings.reconstructs)
           cases.push_back({action, form, operator_options(settings, action, precision, reconstruct), geometry});
-        }
       }
     }
   }

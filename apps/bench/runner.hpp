@@ -65,9 +65,8 @@ class Runner {
       result.rank_seconds = own_times(
           [&] { return dirac.time_interior(out, in, item.form, dagger, calls * per_call) / calls; }, settings_.batches);
     }
-    if (!item.solve && !partitioned_axes(item.geometry).empty()) {
+    if (!item.solve && !partitioned_axes(item.geometry).empty())
       result.phases = median_phases([&] { return dirac.time_phases(out, in, item.form, dagger); }, settings_.batches);
-    }
     return result;
   }
 

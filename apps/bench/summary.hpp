@@ -170,10 +170,9 @@ inline int report_baseline(const Settings& settings, const Baseline& baseline, s
   const std::string lack = concat(missing, " cases of '", settings.baseline, "' are missing from the new run");
   if (incomplete) report.fail(lack + ", so --fail-below cannot judge them; --allow-missing passes without them");
   if (missing > 0 && !incomplete) report.print(lack);
-  if (slow > 0) {
+  if (slow > 0)
     report.fail(concat(slow, " of ", ratios.size(), " cases are below --fail-below ", *settings.fail_below,
                        "; the slowest is at ", times(least)));
-  }
   return incomplete || slow > 0 ? 1 : 0;
 }
 

@@ -5,7 +5,8 @@
 #include <cmath>
 
 #include "bench/diagnosis.hpp"
-#include "core/collective.hpp"
+#include "core/message.hpp"
+#include "core/system.hpp"
 #include "kdslash/operator.hpp"
 #include "kdslash/runtime.hpp"
 
@@ -23,10 +24,9 @@ inline void start_together() {
 
 inline double time_batch(const std::function<void()>& call, int calls) {
   start_together();
-  const double start = MPI_Wtime();
-  for (int i = 0; i < calls; ++i) call();
-  fence();
-  return slowest(MPI_Wtime() - start);
+  return slowest(seconds_of([&] {
+    for (int i = 0; i < calls; ++i) call();
+  }));
 }
 
 // Makes the first call, which may tune and allocate, then warms up. Returns the calls that fill a batch.
@@ -34,9 +34,8 @@ inline int warm_up(const std::function<void()>& call, double batch_seconds) {
   call();
   for (int calls = 1; calls < max_calls; calls *= 2) {
     const double seconds = time_batch(call, calls);
-    if (seconds >= batch_seconds / 2) {
+    if (seconds >= batch_seconds / 2)
       return std::max(min_calls, static_cast<int>(std::ceil(calls * batch_seconds / seconds)));
-    }
   }
   return max_calls;
 }
@@ -45,6 +44,7 @@ inline Timing time_batches(
     const std::function<void()>& call, int batches, int calls, const std::function<void()>& after_batch = [] {}) {
   std::vector<double> times(batches);
   for (double& time : times) {
+    const Region region("kdslash::timed_batch");
     time = time_batch(call, calls) / calls;
     after_batch();
   }
@@ -72,11 +72,8 @@ inline Phases median_phases(const std::function<Phases()>& call, int repeats) {
     sample = call();
   }
   Phases result;
-  for (const auto phase : std::array{&Phases::pack, &Phases::exchange, &Phases::interior, &Phases::exterior}) {
-    std::vector<double> times(repeats);
-    for (int i = 0; i < repeats; ++i) times[i] = slowest(samples[i].*phase);
-    result.*phase = median(times);
-  }
+  for (const auto phase : std::array{&Phases::pack, &Phases::exchange, &Phases::interior, &Phases::exterior})
+    result.*phase = median(mapped(samples, [&](const Phases& sample) { return slowest(sample.*phase); }));
   return result;
 }
 

@@ -11,10 +11,9 @@ namespace kdslash::app {
 namespace {
 
 // The options that only some actions use.
-std::set<std::string> own_options(Action action) {
-  std::set<std::string> options;
-  for (const Parameter& parameter : parameters(action)) options.insert("--" + parameter.name);
-  if (takes_sources(action)) options.insert("--rhs");
+std::vector<std::string> own_options(Action action) {
+  auto options = mapped(parameters(action), [](const Parameter& parameter) { return "--" + parameter.name; });
+  if (takes_sources(action)) options.emplace_back("--rhs");
   return options;
 }
 
@@ -32,11 +31,12 @@ std::filesystem::path default_tune_cache() {
 
 void check_unused_options(const Settings& settings, const std::vector<Action>& actions) {
   std::set<std::string> unused;
-  for (const auto& choice : all_actions()) unused.merge(own_options(choice.second));
+  for (const auto& choice : all_actions())
+    std::ranges::copy(own_options(choice.second), std::inserter(unused, unused.end()));
   for (const Action& action : actions) {
     for (const std::string& option : own_options(action)) unused.erase(option);
   }
-  if (settings.rhs == 1) unused.erase("--rhs");
+  if (settings.options.rhs == 1) unused.erase("--rhs");
   for (const std::string& option : unused) {
     if (settings.has(option)) refuse_parameter(option.substr(2), settings.given.at(option), actions);
   }
@@ -47,14 +47,14 @@ void check_unused_options(const Settings& settings, const std::vector<Action>& a
       std::ranges::any_of(actions, [&](const Action& action) { return hops_on_gauge(settings, action); });
   if (!built && !actions.empty()) {
     refuse("--tadpole", "--fat and --long give all the links");
-    if (settings.stout.steps > 0) refuse("--stout-steps", "--fat and --long give all the links");
+    if (settings.options.stout.steps > 0) refuse("--stout-steps", "--fat and --long give all the links");
   }
   for (const char* option : {"--source-weight", "--source-steps"}) {
-    if (settings.source.kind != SourceKind::Shell) refuse(option, "it is for --source shell");
+    if (settings.pion.source.kind != SourceKind::Shell) refuse(option, "it is for --source shell");
   }
-  if (!settings.masses.empty()) refuse("--mass", "--masses takes its place");
+  if (!settings.pion.masses.empty()) refuse("--mass", "--masses takes its place");
   if (link_files(settings, actions).empty()) {
-    if (settings.stored_phases != StoredPhases::None) refuse("--stored-phases", "no links come from a file");
+    if (settings.reading.stored_phases != StoredPhases::None) refuse("--stored-phases", "no links come from a file");
     refuse("--tile", concat("it repeats the links of a file, and these are ", settings.gauge, "; use --lattice"));
   }
 
@@ -76,7 +76,7 @@ std::vector<Action> usable_actions(const Settings& settings) {
                    operator_options(settings, action, settings.precisions.front(), settings.reconstructs.front()));
   };
   for (const Action& action : settings.actions) {
-    const bool barred = settings.temporal_gauge && !takes_temporal_gauge(action);
+    const bool barred = settings.options.temporal_gauge && !takes_temporal_gauge(action);
     if (barred) left_out.emplace_back(name(action));
     std::vector<Form> forms = settings.forms;
     std::erase_if(forms, [&](Form form) { return barred || !has_form(action, form); });
@@ -93,19 +93,16 @@ std::vector<Action> usable_actions(const Settings& settings) {
   return actions;
 }
 
-int sources(const Settings& settings, const Action& action) { return takes_sources(action) ? settings.rhs : 1; }
+int sources(const Settings& settings, const Action& action) { return takes_sources(action) ? settings.options.rhs : 1; }
 
 OperatorOptions operator_options(const Settings& settings, const Action& action, Precision precision,
                                  Reconstruct reconstruct) {
-  return {.precision = precision,
-          .reconstruct = reconstruct,
-          .time_boundary = settings.time_boundary,
-          .rhs = sources(settings, action),
-          .temporal_gauge = settings.temporal_gauge,
-          .halo_precision = settings.halo_precision,
-          .parity = settings.parity,
-          .boundary_phase = settings.boundary_phase,
-          .stout = hops_on_gauge(settings, action) ? settings.stout : StoutSmearing()};
+  OperatorOptions options = settings.options;
+  options.precision = precision;
+  options.reconstruct = reconstruct;
+  options.rhs = sources(settings, action);
+  if (!hops_on_gauge(settings, action)) options.stout = {};
+  return options;
 }
 
 std::optional<Tuner> make_tuner(const Settings& settings) {

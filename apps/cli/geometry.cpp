@@ -19,9 +19,8 @@ struct Claim {
 Extents product(const Extents& extents, const Extents& factors) {
   Extents result = {};
   for (int axis = 0; axis < 4; ++axis) {
-    if (extents[axis] > max_extent / factors[axis]) {
+    if (extents[axis] > max_extent / factors[axis])
       throw Error(concat(to_string(extents), " times ", to_string(factors), " has an extent above ", max_extent));
-    }
     result[axis] = extents[axis] * factors[axis];
   }
   return result;
@@ -39,13 +38,12 @@ std::vector<Claim> claims(const Settings& settings, const std::vector<Action>& a
   const auto files = link_files(settings, actions);
   for (const std::string& file : files) {
     if (const auto extents = gauge_file_extents(MPI_COMM_WORLD, file)) {
-      const std::string tiled = settings.has("--tile") ? " with --tile " + to_string(settings.tile) : "";
-      all.push_back({concat("'", file, "'", tiled), product(*extents, settings.tile)});
+      const std::string tiled = settings.has("--tile") ? " with --tile " + to_string(settings.reading.tile) : "";
+      all.push_back({concat("'", file, "'", tiled), product(*extents, settings.reading.tile)});
     }
   }
-  if (all.empty() && !files.empty() && !settings.local_lattice) {
+  if (all.empty() && !files.empty() && !settings.local_lattice)
     throw Error(concat("'", files.front(), "' does not record its extents; give them with --lattice"));
-  }
   return all;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/settings.hpp"
+#include "lattice/grid.hpp"
 
 namespace kdslash::app {
 

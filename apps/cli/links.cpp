@@ -11,7 +11,7 @@ namespace {
 std::map<std::string, Parameter::Links*> link_parameters(Action& action) {
   std::map<std::string, Parameter::Links*> found;
   for (const Parameter& parameter : parameters(action)) {
-    if (const auto* links = std::get_if<Parameter::Links*>(&parameter.value)) found[parameter.name] = *links;
+    if (const auto* links = std::get_if<Parameter::Links*>(&parameter.member)) found[parameter.name] = *links;
   }
   return found;
 }
@@ -34,14 +34,13 @@ bool hops_on_gauge(const Settings& settings, Action action) {
 }
 
 bool needs_thin_links(const Settings& settings, const std::vector<Action>& actions) {
-  return actions.empty() || settings.source.kind == SourceKind::Shell ||
+  return actions.empty() || settings.pion.source.kind == SourceKind::Shell ||
          std::ranges::any_of(actions, [&](const Action& action) { return hops_on_gauge(settings, action); });
 }
 
 std::vector<std::string> link_files(const Settings& settings, const std::vector<Action>& actions) {
-  std::vector<std::string> files;
-  if (settings.gauge_is_file() && needs_thin_links(settings, actions)) files.push_back(settings.gauge);
-  for (const auto& [label, path] : given_files(settings, actions)) files.push_back(path);
+  auto files = mapped(given_files(settings, actions), [](const auto& file) { return file.second; });
+  if (settings.gauge_is_file() && needs_thin_links(settings, actions)) files.insert(files.begin(), settings.gauge);
   return files;
 }
 
@@ -55,12 +54,13 @@ std::string links_label(const Settings& settings, const std::vector<Action>& act
 GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std::string& role,
                      const std::string& path) {
   // MILC keeps its phases in fat and long links, but usually not in the thin ones that go with them.
-  const bool in_doubt = role == "gauge" && !settings.link_files.empty() && settings.stored_phases == StoredPhases::Milc;
+  const bool in_doubt =
+      role == "gauge" && !settings.link_files.empty() && settings.reading.stored_phases == StoredPhases::Milc;
   ProgressLine progress("reading links");
   return read_gauge_file(lattice, path,
-                         {.tile = settings.tile,
+                         {.tile = settings.reading.tile,
                           .progress = progress.percentage(),
-                          .stored_phases = in_doubt ? StoredPhases::MilcIfShown : settings.stored_phases,
+                          .stored_phases = in_doubt ? StoredPhases::MilcIfShown : settings.reading.stored_phases,
                           .link_length = role == "long_links" ? 3 : 1});
 }
 
@@ -75,11 +75,10 @@ void check_link_sources(const Settings& settings, const Action& action) {
   if (!hops_on_gauge(settings, action))
     throw Error(
         "--source shell is smeared on the thin links, which --fat and --long do not give; name them with --gauge");
-  if (!given.empty()) {
+  if (!given.empty())
     throw Error(
         concat("--", given.begin()->first, " gives only some of the links of ", name(action),
                ", and the others would be random; give both --fat and --long, or name their source with --gauge"));
-  }
   for (const char* array : {"--in", "--guess"}) {
     if (!settings.has(array)) continue;
     throw Error(concat("the array of ", array, " would meet random links; name its links with --gauge FILE, or give ",
@@ -99,9 +98,9 @@ GaugeField Links::read(const Settings& settings, const Lattice& lattice, const s
   origins_[key] = {{"source", path},
                    {"format", name(file.format)},
                    {"checksum", file.has_checksum ? file.checksum : "absent"},
-                   {"tile", settings.tile},
+                   {"tile", settings.reading.tile},
                    {"plaquette", file.observables.plaquette}};
-  if (settings.stored_phases != StoredPhases::None) origins_[key]["stored_phases"] = "milc";
+  if (settings.reading.stored_phases != StoredPhases::None) origins_[key]["stored_phases"] = "milc";
   return file.gauge;
 }
 

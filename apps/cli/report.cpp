@@ -1,7 +1,6 @@
 #include "cli/report.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 #include <ctime>
 #include <iomanip>
 #include <iostream>
@@ -40,9 +39,8 @@ void check_outputs(const Settings& settings) {
       if (output.first == "--out") const PendingFile trial(output.second);
       if (output.first == "--json" && settings.json != "-") check_writable(output.second);
       for (const auto& [option, path] : taken) {
-        if (!path.empty() && same_file(path, output.second)) {
+        if (!path.empty() && same_file(path, output.second))
           throw Error(concat("'", output.second, "' is also the file of ", option, "; choose another name"));
-        }
       }
       if (output.first != "--out") io::check_name(output.second, "json");
       if (output.first == "--out" && settings.command != gauge) io::check_name(output.second, "npy");
@@ -85,9 +83,8 @@ Json describe_system(const std::vector<RankInfo>& ranks, const std::vector<std::
 Report::Report(const Settings& settings, const std::vector<std::string>& command_line)
     : root_(rank_in() == 0), json_path_(settings.json), ranks_(rank_infos(MPI_COMM_WORLD)) {
   check_outputs(settings);
-  if (ranks_share_a_gpu(ranks_)) {
+  if (ranks_share_a_gpu(ranks_))
     warn(MPI_COMM_WORLD, "ranks share a GPU, so times say nothing about scaling; start one rank for each GPU");
-  }
   json()["schema"] = 1;
   json()["system"] = describe_system(ranks_, command_line);
 }
@@ -131,12 +128,7 @@ void Table::fit(const std::vector<std::string>& cells) {
   }
 }
 
-std::string Table::header() const {
-  std::vector<std::string> titles;
-  titles.reserve(columns_.size());
-  for (const Column& column : columns_) titles.push_back(column.title);
-  return row(titles);
-}
+std::string Table::header() const { return row(mapped(columns_, &Column::title)); }
 
 std::string Table::row(const std::vector<std::string>& cells) const {
   std::string line;
@@ -150,8 +142,7 @@ std::string Table::row(const std::vector<std::string>& cells) const {
 
 std::string to_text(const Json& object) {
   std::vector<std::string> parts;
-  for (const auto& [key, value] : object.items())
-    parts.push_back(concat(key, ' ', value.is_string() ? value.get<std::string>() : value.dump()));
+  for (const auto& [key, value] : object.items()) parts.push_back(concat(key, ' ', text_of(value)));
   return join(parts);
 }
 
@@ -170,41 +161,21 @@ int fifth_extent(const Action& action) {
   return slices.kind == Slices::Kind::Fifth ? slices.count : 1;
 }
 
-Json describe_smearing(const StoutSmearing& stout) {
-  if (stout.steps == 0) return Json::object();
-  return {{"stout_rho", stout.rho}, {"stout_steps", stout.steps}, {"stout_axes", letters_of(stout.axes)}};
-}
-
-Json describe_case(const Settings& settings, Action action, const OperatorOptions& options, const Geometry& geometry) {
-  Json entry;
-  entry["operator"] = name(action);
-  entry["precision"] = name(options.precision);
-  entry["reconstruct"] = static_cast<int>(options.reconstruct);
-  entry["lattice"] = geometry.global;
-  entry["grid"] = geometry.grid;
-  entry["ls"] = fifth_extent(action);
-  entry["rhs"] = options.rhs;
-  if (options.halo_precision) entry["halo_precision"] = name(*options.halo_precision);
-  if (options.parity == Sites::Odd) entry["parity"] = "odd";
-  entry["temporal_gauge"] = options.temporal_gauge;
-  Json& values = entry["parameters"];
-  for (const Parameter& parameter : parameters(action)) {
-    std::string key = parameter.name;
-    std::ranges::replace(key, '-', '_');
-    if (const auto* real = std::get_if<double*>(&parameter.value)) values[key] = **real;
-    if (const auto* given = std::get_if<std::optional<double>*>(&parameter.value); given != nullptr && **given)
-      values[key] = ***given;
-    if (const auto* integer = std::get_if<int*>(&parameter.value)) values[key] = **integer;
-    if (const auto* list = std::get_if<Parameter::Complexes>(&parameter.value)) {
-      values[key] = *list->real;
-      if (!list->imag->empty()) values[key + "_imag"] = *list->imag;
-    }
-  }
-  if (!settings.masses.empty()) values.erase("mass");
+Json describe_case(const Settings& settings, Action action, OperatorOptions options, const Geometry& geometry) {
+  Json entry = {
+      {"operator", name(action)}, {"lattice", geometry.global}, {"grid", geometry.grid}, {"ls", fifth_extent(action)}};
+  Json values = to_json(parameters(action));
+  if (!settings.pion.masses.empty()) values.erase("mass");
   if (!hops_on_gauge(settings, action)) values.erase("tadpole");
-  values["time_boundary"] = label_of(options.time_boundary, all_time_boundaries());
-  if (options.boundary_phase != OperatorOptions().boundary_phase) values["boundary_phase"] = options.boundary_phase;
-  values.update(describe_smearing(options.stout));
+  // The options that change the operator itself join its parameters. Rare ones are recorded only where they are in use.
+  const Json all = to_json(parameters(options));
+  for (const auto& [key, value] : all.items()) {
+    if (key.starts_with("stout") && options.stout.steps == 0) continue;
+    if (value == "even" || (key == "boundary_phase" && options.boundary_phase == OperatorOptions().boundary_phase))
+      continue;
+    (key.starts_with("stout") || key.find("boundary") != std::string::npos ? values : entry)[key] = value;
+  }
+  entry["parameters"] = values;
   return entry;
 }
 

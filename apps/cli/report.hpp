@@ -5,10 +5,9 @@
 
 #include "cli/geometry.hpp"
 #include "core/system.hpp"
+#include "options/parameter.hpp"
 
 namespace kdslash::app {
-
-using Json = nlohmann::ordered_json;
 
 class Report {
  public:
@@ -54,9 +53,13 @@ class Table {
 };
 
 // The JSON keys that say which operator was used, how it was stored and on what lattice.
-Json describe_case(const Settings& settings, Action action, const OperatorOptions& options, const Geometry& geometry);
-// Empty without steps.
-Json describe_smearing(const StoutSmearing& stout);
+Json describe_case(const Settings& settings, Action action, OperatorOptions options, const Geometry& geometry);
+template <class Options>
+Json describe_options(Options options) {
+  return to_json(parameters(options));
+}
+// A string without its quotes, and any other value as JSON.
+inline std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 // An object as "key value, key value".
 std::string to_text(const Json& object);
 // Puts a case in the JSON, and in the text its operator, parameters and lattice.

@@ -25,13 +25,7 @@ struct Settings {
   std::vector<Precision> precisions;
   std::vector<Reconstruct> reconstructs;
   bool dagger = false;
-  int rhs = 1;
-  Sites parity = Sites::Even;
-  TimeBoundary time_boundary = TimeBoundary::Antiperiodic;
-  std::array<double, 4> boundary_phase = {};
-  StoutSmearing stout;
-  bool temporal_gauge = false;
-  std::optional<Precision> halo_precision;
+  OperatorOptions options;  // but for its precision and compression, which the lists give
   std::vector<Transport> transports;
   bool all_transports = false;  // so that one which cannot work is left out
   bool tune = false;
@@ -39,8 +33,7 @@ struct Settings {
 
   std::string gauge = "random";                   // random, weak, unit or a path
   std::map<std::string, std::string> link_files;  // by the name of an action's parameter, as "fat"
-  Extents tile = {1, 1, 1, 1};
-  StoredPhases stored_phases = StoredPhases::None;
+  ReadOptions reading;
   std::uint64_t seed = 0;
 
   std::optional<Extents> lattice;
@@ -57,21 +50,19 @@ struct Settings {
   std::optional<double> fail_below;
   bool allow_missing = false;
   std::vector<int> sizes;
-  std::vector<int> bytes;
-  int batches = 0;
-  double batch_seconds = 0;
+  std::vector<int> bytes = {32, 8192, 131072, 2097152, 16777216};
+  int batches = 7;
+  double batch_seconds = 0.02;
   bool dry_run = false;
   std::optional<int> ranks;
 
   // solve and pion
   SolverOptions solver;
-  int axis = 3;
-  QuarkSource source;
+  PionOptions pion;  // solve has its masses too
   std::string guess;
   bool keep_unconverged = false;
   bool physical = false;
   std::vector<double> shifts;
-  std::vector<double> masses;
 
   // gauge
   std::optional<GaugeFormat> format;

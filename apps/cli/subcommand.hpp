@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cli/settings.hpp"
+#include "cli/report.hpp"
 #include "cli/values.hpp"
 
 namespace kdslash::app {
@@ -20,6 +20,8 @@ struct Option {
 // One subcommand. CLI11 collects the text of the options, and `settings` converts it.
 class Subcommand {
  public:
+  using Reader = std::function<void(Settings&, Text)>;
+
   Subcommand(CLI::App& parent, Text name, Command command, Text job, Text example)
       : app_(parent.add_subcommand(name, job)), command_(command) {
     app_->footer(
@@ -28,10 +30,11 @@ class Subcommand {
         [](Settings& s, Text text) { s.json = text == "-" ? text : parse_path(text); });
   }
 
-  // Options are read in the order in which they are added.
-  CLI::Option* add(const Option& option, const std::function<void(Settings&, Text)>& read) {
-    CLI::Option* added = app_->add_option(option.name)->description(option.help)->type_name(option.type)->group(group_);
-    if (!option.fallback.empty()) added->default_str(option.fallback);
+  // Options are read in the order in which they are added. One without a type is a flag.
+  CLI::Option* add(const Option& option, const Reader& read) {
+    CLI::Option* added = option.type.empty() ? app_->add_flag(option.name)->disable_flag_override()
+                                             : app_->add_option(option.name)->type_name(option.type);
+    added->description(option.help)->group(group_)->default_str(option.fallback);
     readers_.emplace_back([=](Settings& settings) {
       const bool typed = added->count() > 0;
       if (!typed && option.fallback.empty()) return;
@@ -46,27 +49,37 @@ class Subcommand {
     return added;
   }
 
-  void add_flag(Text name, Text help, bool Settings::* member) {
-    const CLI::Option* added = app_->add_flag(name)->description(help)->disable_flag_override()->group(group_);
-    readers_.emplace_back([=](Settings& settings) {
-      settings.*member = added->count() > 0;
-      if (settings.*member) settings.given[name] = "";
-    });
+  // An option for each line of a table that has none yet. It sets every line of that name: each chosen action has its
+  // own.
+  void add_table(const std::function<Parameters(Settings&)>& table) {
+    Settings defaults;
+    for (const auto& [label, action] : all_actions()) defaults.actions.push_back(action);
+    for (const Parameter& line : table(defaults)) {
+      if (app_->get_option_no_throw("--" + line.name) != nullptr) continue;
+      const Option option = describe(line);
+      const auto read = [table, label = line.name, is_file = option.type == "FILE"](Settings& s, Text text) {
+        if (is_file) s.link_files[label] = parse_path(text);
+        for (const Parameter& own : table(s)) {
+          if (own.name == label && !is_file) own.read(text);
+        }
+      };
+      add({option.name, option.type, "", option.help}, read)->default_str(option.fallback);
+    }
   }
 
-  template <class T, class Member>
-  void add_choice(Option option, const Choices<T>& choices, Member member) {
-    option.help += ": " + names(choices);
-    add(option, [=](Settings& s, Text text) { std::invoke(member, s) = parse_choice(text, choices); });
-  }
-
-  // An option of type LIST takes several values; any other takes one.
+  // An option of type LIST takes "all" or several names, of which a repeated one counts once. Any other takes one name.
   template <class T>
-  void add_choices(Option option, const Choices<T>& choices, std::vector<T> Settings::* member) {
-    const bool list = option.type == "LIST";
-    option.help += ": " + names(choices);
+  void add_choices(Option option, const Choices<T>& choices, std::vector<T> Settings::* member,
+                   const std::function<bool(std::string_view)>& in_all = nullptr) {
+    option.help += ": " + join(names_of(choices));
     add(option, [=](Settings& s, Text text) {
-      s.*member = list ? parse_choices(text, choices) : std::vector<T>{parse_choice(text, choices)};
+      const bool list = option.type == "LIST";
+      const bool all = list && canonical(text) == "all";
+      std::set<std::string> seen;
+      for (Text word : all ? names_of(choices) : split(canonical(text), list ? "," : "")) {
+        if (seen.insert(word).second && (!all || !in_all || in_all(word)))
+          (s.*member).push_back(parse_choice(word, choices));
+      }
     });
   }
 
@@ -85,6 +98,20 @@ class Subcommand {
   }
 
  private:
+  // As --help shows it, with the line's present value as its default. A switch that is off becomes a flag.
+  static Option describe(const Parameter& line) {
+    // In the order of Parameter::member.
+    constexpr std::array types = {"X",       "X",    "N",       "on|off",  "X,X,...", "X,X,...", "N,N,...",
+                                  "X,X,X,X", "AXES", "XxYxZxT", "XxYxZxT", "FILE",    "NAME"};
+    const Json value = to_json({line}).value(line.key(), Json(""));
+    std::vector<std::string> parts;
+    for (const Json& part : value) parts.push_back(part == true ? "on" : text_of(part));
+    const auto* choice = std::get_if<Parameter::Choice>(&line.member);
+    if (value == false) return {"--" + line.name, "", "", line.help};
+    return {"--" + line.name, types.at(line.member.index()), join(parts, ","),
+            line.help + (choice != nullptr ? ": " + join(choice->names) : "")};
+  }
+
   CLI::App* app_;
   Command command_;
   std::string group_ = "Options";

@@ -1,9 +1,9 @@
-// How bench and verify record their checks.
+// How bench, comms and verify record their checks and times.
 #pragma once
 
+#include "bench/diagnosis.hpp"
 #include "check/expected.hpp"
 #include "cli/report.hpp"
-#include "core/message.hpp"
 
 namespace kdslash::app {
 
@@ -13,6 +13,14 @@ inline Json describe_verdict(const Verdict& verdict) {
           {"verified", verdict.passed()},
           {"sites_checked", verdict.sites_checked},
           {"failed_ranks", verdict.failed_ranks}};
+}
+
+inline Json describe_timing(const Timing& timing) {
+  return {{"time_us", 1e6 * timing.median},
+          {"time_us_min", 1e6 * timing.least},
+          {"time_us_max", 1e6 * timing.most},
+          {"scatter", timing.scatter},
+          {"noisy", timing.noisy()}};
 }
 
 // Returns the status that the report's `results` call for, and names the ranks that failed in any of them.

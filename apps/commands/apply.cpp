@@ -38,7 +38,7 @@ int apply(const Settings& settings, Report& report) {
   const FieldShape shape = field_shape(action, options.rhs);
   // The array is held in double, and temporal gauge rotates a copy of the input.
   const double copies = field_memory(geometry, shape, Precision::Double) +
-                        (settings.temporal_gauge ? field_memory(geometry, shape, options.precision) : 0);
+                        (settings.options.temporal_gauge ? field_memory(geometry, shape, options.precision) : 0);
   require_memory(MPI_COMM_WORLD,
                  links_and_fields_memory(settings, geometry, action, options) + copies +
                      operator_memory(geometry, action, form, options),

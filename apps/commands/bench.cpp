@@ -65,11 +65,7 @@ void add_measurement(Json& entry, const Measurement& measured, double bandwidth)
   }
   const double seconds = measured.timing.median;
   const double bytes_per_second = entry.at("bytes").get<double>() / seconds;
-  entry["time_us"] = 1e6 * seconds;
-  entry["time_us_min"] = 1e6 * measured.timing.least;
-  entry["time_us_max"] = 1e6 * measured.timing.most;
-  entry["scatter"] = measured.timing.scatter;
-  entry["noisy"] = measured.timing.noisy();
+  entry.update(describe_timing(measured.timing));
   entry["calls_per_batch"] = measured.calls;
   entry["gflops"] = entry.at("flops").get<double>() / seconds / 1e9;
   entry["gb_s"] = bytes_per_second / 1e9;
@@ -89,16 +85,13 @@ void print_result(const Report& report, const Table& table, const Case& item, co
                {fixed(number("time_us"), 1), scatter_text(number("scatter"), entry.at("noisy")),
                 fixed(number("gflops"), 1), fixed(number("gb_s"), 1), fixed(100 * number("roofline_fraction"), 0) + "%",
                 scientific(number("error")), entry.at("verified").get<bool>() ? "PASS" : "FAIL"});
-  if (entry.contains("baseline_ratio")) {
+  if (entry.contains("baseline_ratio"))
     cells.insert(cells.end(), {fixed(number("baseline_time_us"), 1), times(number("baseline_ratio"))});
-  }
   report.print(table.row(cells));
   for (const std::string& line : remarks(entry)) report.print(line);
   if (!entry.contains("phases_us")) return;
   std::vector<std::string> phases;
-  for (const auto& phase : entry.at("phases_us").items()) {
-    phases.push_back(concat(phase.key(), ' ', fixed(phase.value().get<double>(), 1)));
-  }
+  for (const auto& [phase, time] : entry.at("phases_us").items()) phases.push_back(concat(phase, ' ', fixed(time, 1)));
   std::vector<std::string> carried;
   for (int axis = 0; axis < 4; ++axis) {
     if (item.geometry.partitioned(axis))
@@ -108,7 +101,7 @@ void print_result(const Report& report, const Table& table, const Case& item, co
                       "; phases in us: ", join(phases)));
 }
 
-void list_cases(const Settings& settings, const std::vector<Case>& cases, Report& report) {
+int list_cases(const Settings& settings, const std::vector<Case>& cases, Report& report) {
   const Table table = case_table(cases, {{"grid", -11}, {"memory/rank", 1}});
   report.print(table.header());
   for (const Case& item : cases) {
@@ -117,13 +110,13 @@ void list_cases(const Settings& settings, const std::vector<Case>& cases, Report
     cells.insert(cells.end(), {to_string(item.geometry.grid), format_bytes(memory_bytes(settings, item))});
     report.print(table.row(cells));
   }
+  return 0;
 }
 
 void check_baseline(const Settings& settings, const Baseline& baseline, const std::vector<Case>& cases) {
-  if (const std::string device = device_name(); baseline.device() != device) {
+  if (const std::string device = device_name(); baseline.device() != device)
     warn(MPI_COMM_WORLD, concat("the baseline's device is '", baseline.device(), "' and this one is '", device,
                                 "', so the ratios compare machines as well as codes"));
-  }
   if (std::ranges::none_of(cases,
                            [&](const Case& item) { return baseline.like(describe_plan(settings, item)) != nullptr; })) {
     const std::string cause = concat("'", settings.baseline, "' has no case like these, so there are no ratios");
@@ -137,7 +130,7 @@ void print_heading(const Settings& settings, double bandwidth, const Report& rep
   report.print(concat("kdslash ", build.version, " on ", report.ranks().front().device, " (", build.backend, ", ",
                       report.ranks().size(), report.ranks().size() == 1 ? " rank)" : " ranks)"));
   report.print(concat("Gauge field: ", links_label(settings, settings.actions),
-                      settings.temporal_gauge ? ", in temporal gauge" : "",
+                      settings.options.temporal_gauge ? ", in temporal gauge" : "",
                       settings.dagger ? "; operators daggered" : ""));
   report.print(concat("Copy bandwidth: ", fixed(bandwidth / 1e9, 1), " GB/s; this is the roofline"));
   report.print();
@@ -152,10 +145,7 @@ int bench(const Settings& given, Report& report) {
   const std::vector<Case> cases = choose_cases(settings);
   std::optional<Baseline> baseline;
   if (!settings.baseline.empty()) check_baseline(settings, baseline.emplace("--baseline", settings.baseline), cases);
-  if (settings.dry_run) {
-    list_cases(settings, cases, report);
-    return 0;
-  }
+  if (settings.dry_run) return list_cases(settings, cases, report);
   const Case& largest =
       *std::ranges::max_element(cases, {}, [&](const Case& item) { return memory_bytes(settings, item); });
   require_memory(MPI_COMM_WORLD, memory_bytes(settings, largest),
@@ -170,6 +160,7 @@ int bench(const Settings& given, Report& report) {
 
   Runner runner(settings, cases, report.ranks().at(rank_in()).device_id);
   for (const Case& item : cases) {
+    const Region region("kdslash::case::" + join(case_cells(item), " "));
     const Measurement measured = runner.run(item);
     Json entry = describe_plan(settings, item);
     add_measurement(entry, measured, bandwidth);

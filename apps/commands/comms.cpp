@@ -1,8 +1,8 @@
 // kdslash comms: the network alone.
 #include "bench/cases.hpp"
 #include "bench/timing.hpp"
-#include "cli/report.hpp"
 #include "cli/values.hpp"
+#include "cli/verdicts.hpp"
 #include "halo/probe.hpp"
 
 namespace kdslash::app {
@@ -16,14 +16,8 @@ Geometry smallest_geometry(Settings settings) {
   return geometry;
 }
 
-Json timed(const Settings& settings, const Json& keys, const std::function<void()>& call) {
-  const Timing timing = time_batches(call, settings.batches, warm_up(call, settings.batch_seconds));
-  Json entry = keys;
-  entry.update({{"time_us", 1e6 * timing.median},
-                {"time_us_min", 1e6 * timing.least},
-                {"time_us_max", 1e6 * timing.most},
-                {"scatter", timing.scatter},
-                {"noisy", timing.noisy()}});
+Json timed(const Settings& settings, Json entry, const std::function<void()>& call) {
+  entry.update(describe_timing(time_batches(call, settings.batches, warm_up(call, settings.batch_seconds))));
   return entry;
 }
 

@@ -4,8 +4,6 @@
 namespace kdslash::app {
 namespace {
 
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
-
 void report_differences(const Json& old_system, const Json& new_system, Report& report) {
   Json& differences = report.json()["differences"] = Json::object();
   for (const auto& [key, before] : old_system.items()) {
@@ -100,10 +98,9 @@ int compare(const Settings& settings, Report& report) {
     }
     missing = baseline.missing_from(document.at("results"));
   });
-  if (results.empty() && failed == 0) {
+  if (results.empty() && failed == 0)
     throw Error(concat("'", settings.baseline, "' has no case like those of '", settings.in,
                        "': operator, form, storage, lattice, partitions and number of ranks must agree"));
-  }
   print_entries(entries, report);
   if (unlike > 0) report.print(concat(unlike, " cases of '", settings.in, "' have no like one, and are left out"));
   for (const std::string& line : wrong) report.print(line);

@@ -7,20 +7,18 @@ namespace {
 
 std::vector<PionResult> correlate(const Settings& settings, const SolverPlan& plan, const Links& links) {
   ProgressLine progress("solving");
-  return pion_correlators(links.gauge(), links.attach(plan.action),
-                          {.axis = settings.axis,
-                           .masses = settings.masses,
-                           .keep_propagator = !settings.out.empty(),
-                           .source = settings.source},
-                          plan.options, with_progress(settings, progress));
+  PionOptions pion = settings.pion;
+  pion.keep_propagator = !settings.out.empty();
+  return pion_correlators(links.gauge(), links.attach(plan.action), pion, plan.options,
+                          with_progress(settings, progress));
 }
 
 // A column for each mass.
 void print_correlators(const Settings& settings, const std::vector<PionResult>& results, const std::string& axis,
                        const Report& report) {
   std::vector<Table::Column> columns = {{axis, 4}};
-  for (const double mass : settings.masses) columns.push_back({concat("C(", axis, "), mass ", mass), 19});
-  if (settings.masses.empty()) columns.push_back({"C(" + axis + ")", 19});
+  for (const double mass : settings.pion.masses) columns.push_back({concat("C(", axis, "), mass ", mass), 19});
+  if (settings.pion.masses.empty()) columns.push_back({"C(" + axis + ")", 19});
   columns.push_back({"", -1});
   const Table table(columns);
   report.print();
@@ -40,10 +38,10 @@ void print_correlators(const Settings& settings, const std::vector<PionResult>& 
 }  // namespace
 
 int pion(const Settings& settings, Report& report) {
-  if (!settings.masses.empty() && !settings.out.empty())
+  if (!settings.pion.masses.empty() && !settings.out.empty())
     throw Error("--out takes the propagator of one mass; give --mass in place of --masses");
   const SolverPlan plan = plan_solver(settings);
-  check_source(plan.geometry.global, settings.source);
+  check_source(plan.geometry.global, settings.pion.source);
   const Links links(settings, make_lattice(settings, plan.geometry), {plan.action});
   const std::vector<PionResult> results = correlate(settings, plan, links);
 
@@ -54,16 +52,17 @@ int pion(const Settings& settings, Report& report) {
     unresolved.insert(result.unresolved_slices.begin(), result.unresolved_slices.end());
   }
   const int status = report_solve(settings, plan, links, solves, report);
-  const std::string axis(1, axis_letters[settings.axis]);
+  const std::string axis(1, axis_letters[settings.pion.axis]);
   report.json()["axis"] = axis;
-  Json source = {{"source", label_of(settings.source.kind, all_sources())}, {"source_at", settings.source.at}};
-  if (settings.source.kind == SourceKind::Shell)
-    source.update({{"source_weight", settings.source.weight}, {"source_steps", settings.source.steps}});
+  Json source = describe_options(settings.pion.source);
+  for (const char* key : {"source_weight", "source_steps"}) {
+    if (settings.pion.source.kind != SourceKind::Shell) source.erase(key);
+  }
   report.json().update(source);
   report.print("quark", to_text(source));
   if (status != 0) return status;
-  if (settings.masses.empty()) report.json()["correlator"] = results.front().correlator;
-  for (std::size_t j = 0; j < settings.masses.size(); ++j)
+  if (settings.pion.masses.empty()) report.json()["correlator"] = results.front().correlator;
+  for (std::size_t j = 0; j < settings.pion.masses.size(); ++j)
     report.json()["correlators"].push_back(results[j].correlator);
   report.json()["unresolved_slices"] = unresolved;
   if (!settings.out.empty()) {

@@ -17,19 +17,19 @@ struct SolverPlan {
 
 // Refuses options that no solver takes, and a problem that does not fit in memory. Collective.
 inline SolverPlan plan_solver(const Settings& settings) {
-  if (settings.forms.front() != Form::Full) {
+  if (settings.forms.front() != Form::Full)
     throw Error(concat("--form ", name(settings.forms.front()), ": only full is solved; leave --form out"));
-  }
   if (settings.dagger) throw Error("--dagger: only the operator itself is solved; leave --dagger out");
   const Action& chosen = settings.actions.front();
   const OperatorOptions asked =
       operator_options(settings, chosen, settings.precisions.front(), settings.reconstructs.front());
   const bool is_pion = settings.command == pion;
   if (is_pion)
-    check_pion(settings.masses.empty() ? chosen : with_mass(chosen, settings.masses.front()), asked, settings.solver);
-  if (!settings.masses.empty()) check_masses(chosen, settings.masses, asked, settings.solver);
+    check_pion(settings.pion.masses.empty() ? chosen : with_mass(chosen, settings.pion.masses.front()), asked,
+               settings.solver);
+  if (!settings.pion.masses.empty()) check_masses(chosen, settings.pion.masses, asked, settings.solver);
   if (!settings.shifts.empty()) check_shifts(chosen, settings.shifts, asked, settings.solver);
-  const auto count = static_cast<int>(settings.masses.size() + settings.shifts.size());
+  const auto count = static_cast<int>(settings.pion.masses.size() + settings.shifts.size());
   if (count == 0) check_solver(chosen, asked, settings.solver);
   const Action action = usable_actions(settings).front();
   SolverPlan plan = {.action = action,
@@ -67,13 +67,12 @@ inline Method method_of(const Settings& settings, const SolverPlan& plan) {
 
 inline void report_problem(const Settings& settings, const SolverPlan& plan, Report& report) {
   report_case(settings, plan.action, plan.options, plan.geometry, std::string(name(plan.action)), report);
+  report.json().update(describe_options(settings.solver));
   report.json().update({{"partition", partitioned_axes(plan.geometry)},
                         {"transport", name(settings.lattice_options.transport)},
                         {"memory_bytes", plan.bytes},
-                        {"solver", label_of(method_of(settings, plan), all_methods())},
-                        {"sloppy", name(settings.solver.sloppy)},
-                        {"tolerance", settings.solver.tolerance}});
-  for (const auto& [key, values] : {std::pair("shifts", settings.shifts), {"masses", settings.masses}}) {
+                        {"solver", name(method_of(settings, plan))}});
+  for (const auto& [key, values] : {std::pair("shifts", settings.shifts), {"masses", settings.pion.masses}}) {
     if (values.empty()) continue;
     report.json()[key] = values;
     report.print(key, Json(values).dump());
@@ -83,7 +82,7 @@ inline void report_problem(const Settings& settings, const SolverPlan& plan, Rep
 // Adds the problem and the outcome to the report, and returns the exit status.
 inline int report_solve(const Settings& settings, const SolverPlan& plan, const Links& links, const SolveResult& result,
                         Report& report) {
-  const std::string method = label_of(method_of(settings, plan), all_methods());
+  const std::string_view method = name(method_of(settings, plan));
   const double gb_s = result.seconds > 0 ? result.bytes / result.seconds / 1e9 : 0;
   Json& json = report.json();
   report_problem(settings, plan, report);

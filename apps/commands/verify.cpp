@@ -29,9 +29,8 @@ std::vector<OperatorOptions> storages(const Settings& settings, const Action& ac
   std::vector<OperatorOptions> all;
   for (const Precision precision : settings.precisions) {
     for (const Reconstruct reconstruct : settings.reconstructs) {
-      if (compress || reconstruct == Reconstruct::Eighteen) {
+      if (compress || reconstruct == Reconstruct::Eighteen)
         all.push_back(operator_options(settings, action, precision, reconstruct));
-      }
     }
   }
   return all;
@@ -114,9 +113,8 @@ void check_memory(const Settings& settings, const Geometry& geometry, const std:
 
 Table make_table(const Settings& settings, const std::vector<Action>& actions) {
   std::vector<Table::Column> columns = {{"operator", -1}, {"form", -1}};
-  for (const OperatorOptions& options : storages(settings, actions.front())) {
+  for (const OperatorOptions& options : storages(settings, actions.front()))
     columns.push_back({concat(name(options.precision), '/', static_cast<int>(options.reconstruct)), 8});
-  }
   columns.push_back({"check", -1});
   Table table(columns);
   for (const Action& action : actions) {

@@ -75,11 +75,9 @@ struct Mobius {
   double mass = 0.1;
   double m5 = -1.8;
   int ls = 12;
-  std::vector<double> b5 = {1.5};  // one value, or ls values
-  std::vector<double> c5 = {0.5};
+  std::vector<std::complex<double>> b5 = {1.5};  // one value, or ls values; complex for zMöbius
+  std::vector<std::complex<double>> c5 = {0.5};
   double anisotropy = 1;
-  std::vector<double> b5_imag = {};  // for zMöbius: none, one value, or ls values
-  std::vector<double> c5_imag = {};
 };
 
 struct Staggered {
@@ -87,18 +85,25 @@ struct Staggered {
   double mass = 0.1;
 };
 
-// Unnamed builds the links of Asqtad, and has the name "improved-staggered".
-enum class Improvement : std::uint8_t { Unnamed, Asqtad, Hisq };
-
-// Links that are not given are built from the gauge field. Long links include their coefficient.
+// On links of your own. Any that are not given are those of Asqtad. Long links include their coefficient.
 struct ImprovedStaggered {
   static constexpr std::string_view name = "improved-staggered";
   double mass = 0.1;
   std::optional<GaugeField> fat_links = std::nullopt;
   std::optional<GaugeField> long_links = std::nullopt;
-  Improvement improvement = Improvement::Unnamed;
-  double tadpole = 1;       // not for Hisq
-  double naik_epsilon = 0;  // for Hisq alone
+  double tadpole = 1;
+};
+
+struct Asqtad {
+  static constexpr std::string_view name = "asqtad";
+  double mass = 0.1;
+  double tadpole = 1;
+};
+
+struct Hisq {
+  static constexpr std::string_view name = "hisq";
+  double mass = 0.1;
+  double naik_epsilon = 0;
 };
 
 struct Covdev {
@@ -106,8 +111,9 @@ struct Covdev {
   int direction = 0;  // 0 to 3: +x, +y, +z, +t; 4 to 7: -x, -y, -z, -t
 };
 
+// Later versions may add alternatives.
 using Action = std::variant<Wilson, Clover, TwistedMass, TwistedClover, NdegTwistedMass, NdegTwistedClover, DomainWall,
-                            Mobius, Staggered, ImprovedStaggered, Covdev>;
+                            Mobius, Staggered, ImprovedStaggered, Covdev, Asqtad, Hisq>;
 
 // Dslash4pre, Dslash5 and M5inv are the fifth-direction pieces of DomainWall and Mobius. Site is A, the part of Full
 // that stays on a 4D site.
@@ -130,9 +136,7 @@ struct StaggeredLinks {
 
 // The links that an action hops on. Refuses a link that HISQ cannot project, and names its site. Collective.
 StaggeredLinks staggered_links(const GaugeField& gauge, const ImprovedStaggered& action);
-
-// The asqtad links of thin links, without tadpole factor. Collective.
-GaugeField asqtad_fat_links(const GaugeField& gauge);
-GaugeField asqtad_long_links(const GaugeField& gauge);
+StaggeredLinks staggered_links(const GaugeField& gauge, const Asqtad& action);
+StaggeredLinks staggered_links(const GaugeField& gauge, const Hisq& action);
 
 }  // namespace kdslash

@@ -20,11 +20,13 @@ std::string_view name(Precision precision);
 
 inline constexpr int max_slices = 64;
 
+// Operators, files and UserArrays take quarks: 3 colours, and 4 spins or 1. Vector algebra takes any numbers of both.
 struct FieldShape {
   int spins = 4;   // 4, or 1 for staggered fermions
   int slices = 1;  // values on one 4D site: flavours, fifth coordinates or sources
+  int colours = 3;
 
-  int numbers_per_slice() const { return 3 * spins; }
+  int numbers_per_slice() const { return spins * colours; }
   bool operator==(const FieldShape&) const = default;
 };
 
@@ -58,12 +60,15 @@ class FermionField {
   std::shared_ptr<Data> data_;
 };
 
-// Component 3 * spin + colour of a random field, at the global site with natural index `site`. Its real and imaginary
-// parts are uniform in [-1, 1), and the same on every grid and back end.
+// Component colours * spin + colour of a random field, at the global site with natural index `site`. Its real and
+// imaginary parts are uniform in [-1, 1), and the same on every grid and back end.
 std::complex<double> random_component(std::uint64_t seed, std::int64_t site, int slice, int component);
 // Sets every component to its random_component.
 void fill_random(FermionField& field, std::uint64_t seed);
 void fill_zero(FermionField& field);
+
+// Negates the second half of the spins, or with one spin the odd sites.
+void apply_gamma5(FermionField& field);
 
 // Copies the sites that `to` holds, between any two precisions.
 void copy(FermionField& to, const FermionField& from);

@@ -52,6 +52,12 @@ struct StoutSmearing {
   std::array<bool, 4> axes = {true, true, true, true};  // of the links that change, and of their staples
 };
 
+void list_options(StoutSmearing& o, const auto& option) {
+  option("stout-rho", o.rho, "Weight of each staple in stout smearing", -100, 100);
+  option("stout-steps", o.steps, "Steps of stout smearing", 0, 1000);
+  option("stout-axes", o.axes, "The links that are smeared, and their staples");
+}
+
 // A new field; without smearing, `gauge` itself. Refuses one of `rho` and `steps` without the other.
 GaugeField stout_smeared(const GaugeField& gauge, const StoutSmearing& smearing);
 

@@ -34,6 +34,12 @@ struct ReadOptions {
   std::optional<int> link_length = std::nullopt;
 };
 
+void list_options(ReadOptions& o, const auto& option) {
+  option("tile", o.tile, "Repeat the links of a file this often along each axis", 1, max_extent);
+  option("stored-phases", o.stored_phases,
+         "Staggered phases, with the antiperiodic sign, to take out of a file's links");
+}
+
 struct GaugeFile {
   GaugeField gauge;
   GaugeFormat format;

@@ -5,14 +5,14 @@
 
 namespace kdslash {
 
-// A system for Cg and BiCgStab.
+// The system that a method iterates on.
 class LinearOperator {
  public:
   virtual ~LinearOperator() = default;
 
   // Zeros of the precision and shape that apply takes, on one parity.
   virtual FermionField make_field() const = 0;
-  // Cg needs the dagger unless the operator is positive, and BiCgStab never does.
+  // Cg needs the dagger unless the operator is positive, and the other methods never do.
   virtual void apply(FermionField& out, const FermionField& in, Dagger dagger) const = 0;
   // Whether it is Hermitian and positive definite.
   virtual bool positive() const { return false; }
@@ -51,13 +51,27 @@ class SchurSystem : public LinearOperator {
   // The residual of M is then that of the system, times this.
   double residual_factor() const;
 
- private:
+ protected:
+  struct AnySiteTerm {};
+  SchurSystem(Operator dirac, AnySiteTerm /*even a singular one*/) : dirac_(std::move(dirac)) {}
+
   Operator dirac_;
 };
 
+// Sets x to about A⁻¹ b, for each source.
+using Approximation = std::function<void(FermionField& x, const FermionField& b)>;
+
+// Either may be empty. A poor one costs time, and never makes a solution wrong.
+struct SolverParts {
+  // On sloppy fields, once an iteration. It need not be linear, nor the same each time. It needs Method::Gcr.
+  Approximation preconditioner = nullptr;
+  // On exact fields, before the iterations on each residual.
+  Approximation first_guess = nullptr;
+};
+
 // Solves exact x = b in double, from the guess in x, with the iterations on `sloppy`: the same system in any precision,
-// or `exact` itself. `options.sloppy` is not used, and the method is Cg unless it says otherwise.
+// or `exact` itself. `options.sloppy` is not used. By default the method is Cg, or with a preconditioner Gcr.
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,
-                  const SolverOptions& options = {});
+                  SolverOptions options = {}, const SolverParts& parts = {});
 
 }  // namespace kdslash

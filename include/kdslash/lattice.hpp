@@ -11,10 +11,14 @@
 #include <string_view>
 #include <vector>
 
+#include "kdslash/options.hpp"
+
 namespace kdslash {
 
 using Extents = std::array<int, 4>;
 using Coordinates = std::array<int, 4>;
+
+inline constexpr int max_extent = 1 << 15;  // keeps every volume within 64 bits
 
 // How faces travel. Auto takes for each face the first of Peer, Nccl, Device and Host that works there, and needs none
 // where a rank is its own neighbour. An operator refuses any other choice that cannot work.
@@ -36,6 +40,13 @@ struct LatticeOptions {
   // Each rank's position in `grid`, which must then be given. By default ranks fill it with x fastest and t slowest.
   std::vector<Coordinates> places = {};
 };
+
+void list_options(LatticeOptions& o, const auto& option) {
+  option("grid", o.grid, "Ranks along each axis; by default the grid of least surface", 1, max_extent);
+  option("partition", o.partition, "Letters of xyzt: take the halo path there even with one rank");
+  option("transport", o.transport, "How faces travel");
+  option("overlap", o.overlap, "Exchange faces while the interior is computed");
+}
 
 // `options` with the grid and places of a Cartesian communicator. Its dimension d becomes axis `axes[d]`, and it may
 // have fewer than four.

@@ -44,6 +44,19 @@ struct OperatorOptions {
   StoutSmearing stout = {};  // of the links, before anything is built from them
 };
 
+void list_options(OperatorOptions& o, const auto& option) {
+  option("precision", o.precision, "Storage");
+  option("reconstruct", o.reconstruct, "Reals stored of a link");
+  option("rhs", o.rhs, "Sources at once, for the one-flavour 4D operators", 1, max_slices);
+  option("halo-precision", o.halo_precision,
+         "Of the faces, if narrower than the fields; in a solve, of the iterations");
+  option("parity", o.parity, "The sites of the Schur forms");
+  option("temporal-gauge", o.temporal_gauge, "Transform to temporal gauge and skip the unit t links");
+  option("time-boundary", o.time_boundary, "Of the fermions");
+  option("boundary-phase", o.boundary_phase, "Further phases across the x, y, z and t boundaries, in units of pi");
+  list_options(o.stout, option);
+}
+
 // Seconds spent in each phase of one application, when each waits for the one before.
 struct Phases {
   double pack = 0;

@@ -21,7 +21,7 @@ Geometry geometry_of(const Lattice& lattice);
 int min_extent(const Action& action);
 bool takes_temporal_gauge(const Action& action);
 
-// These throw what make_operator and apply, Solver, pion_correlator, stout_smeared, fill_source, PhysicalMap or
+// These throw what make_operator and apply, Solver, pion_correlators, stout_smeared, fill_source, PhysicalMap or
 // MultiSolver would throw on any links.
 void check_geometry(const Geometry& geometry, const Action& action);
 void check_operator(const Action& action, Form form, const OperatorOptions& options = {});

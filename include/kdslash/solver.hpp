@@ -11,12 +11,14 @@
 
 namespace kdslash {
 
-// Cg runs on the normal equations, or for staggered fermions on the Schur operator itself.
-enum class Method : std::uint8_t { Cg, BiCgStab };
+// Cg runs on the normal equations, or for staggered fermions on the Schur operator itself. Gcr is flexible GCR.
+enum class Method : std::uint8_t { Cg, BiCgStab, Gcr };
 
+std::vector<Method> all_methods();
+std::string_view name(Method method);
 // BiCgStab for Wilson and Clover, else Cg.
 Method default_method(const Action& action);
-// BiCgStab does not apply to the 5D operators, whose spectrum surrounds the origin, and nothing applies to Covdev.
+// Only Cg applies to the 5D operators, whose spectrum surrounds the origin, and nothing applies to Covdev.
 bool has_method(const Action& action, Method method);
 
 struct SolverOptions {
@@ -26,6 +28,13 @@ struct SolverOptions {
   Precision sloppy = Precision::Double;  // of the iterations; the result is always corrected in double
   std::function<void(int iteration, double residual)> progress = nullptr;
 };
+
+void list_options(SolverOptions& o, const auto& option) {
+  option("tolerance", o.tolerance, "Bound on the true residual |b - Mx| / |b|", above_zero);
+  option("max-iterations", o.max_iterations, "Give up after this many", 1);
+  option("solver", o.method, "By default bicgstab for wilson and clover, else cg");
+  option("sloppy", o.sloppy, "Precision of the iterations");
+}
 
 struct SourceResult {
   bool converged = false;
@@ -42,7 +51,7 @@ struct [[nodiscard]] SolveResult {
   double bytes = 0;                        // compulsory memory traffic of all ranks
   std::string failure;                     // why it did not converge
   std::vector<SourceResult> sources = {};  // with several shifts or masses, all sources of each in turn
-  bool changed_method = false;             // BiCgStab stalled and Cg went on, which a warning says too
+  bool changed_method = false;             // the method stalled and Cg went on, which a warning says too
   double flops = 0;                        // of the iterations' Schur operators, as docs/operators.md counts them
 };
 
@@ -55,6 +64,8 @@ class Solver {
   // As for an Operator.
   void set_parameters(const GaugeField& gauge, const Action& action);
   void set_links(const GaugeField& gauge);
+  // For the solves that follow.
+  void set_limits(double tolerance, int max_iterations);
 
   // A field of zeros that suits solve.
   FermionField make_field() const;
@@ -62,6 +73,8 @@ class Solver {
   SolveResult solve(FermionField& x, const FermionField& b) const;
   // The same from the guess in x, which restarts a solve that failed. Neither leaves an x worse than its guess.
   SolveResult solve_from(FermionField& x, const FermionField& b) const;
+  // For a 5D action: the 4D quark from a 4D source, through a PhysicalMap.
+  SolveResult solve_physical(FermionField& quark, const FermionField& source) const;
 
   class Impl;
   Impl& impl() const;
@@ -81,6 +94,8 @@ class MultiSolver {
   static MultiSolver for_masses(const GaugeField& gauge, const Action& action, const std::vector<double>& masses,
                                 const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
 
+  // For the solves that follow.
+  void set_limits(double tolerance, int max_iterations);
   // A field of zeros that suits solve: b, or one solution.
   FermionField make_field() const;
   // x has a field for each shift or mass.
@@ -98,6 +113,8 @@ class MultiSolver {
 class PhysicalMap {
  public:
   PhysicalMap(const GaugeField& gauge, const Action& action, const OperatorOptions& options = {});
+  // On the solver's own links and parameters, also after they change.
+  explicit PhysicalMap(const Solver& solver);
 
   // The b for which M x = b gives the propagator from a 4D source.
   void to_5d(FermionField& b, const FermionField& source) const;
@@ -105,8 +122,7 @@ class PhysicalMap {
   void to_4d(FermionField& quark, const FermionField& x) const;
 
  private:
-  Action action_;
-  Operator wilson_;
+  Operator dirac_;
 };
 
 struct [[nodiscard]] PionResult {
@@ -116,12 +132,6 @@ struct [[nodiscard]] PionResult {
   std::vector<FermionField> propagator =
       {};  // if kept and solved: the 4D solution for each 3 spin + colour of the source
 };
-
-// The sum of |S|^2 over each slice of `axis`, where M S is a unit point source at the origin for every spin and colour.
-// For 5D operators S is the physical 4D propagator. Doublets are refused. However small a slice is,
-// its own residual is brought to 100 times the tolerance.
-PionResult pion_correlator(const GaugeField& gauge, const Action& action, int axis = 3,
-                           const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
 
 enum class SourceKind : std::uint8_t {
   Point,
@@ -136,6 +146,13 @@ struct QuarkSource {
   int steps = 5;
 };
 
+void list_options(QuarkSource& o, const auto& option) {
+  option("source", o.kind, "The source");
+  option("source-at", o.at, "Its site; the correlator starts on its slice", 0, max_extent - 1);
+  option("source-weight", o.weight, "Of the Laplacian in each step of a shell source");
+  option("source-steps", o.steps, "Steps of a shell source", 0, 10000);
+}
+
 // Slice i of a 4D field becomes the source of component `first` + i, which is 3 spin + colour. A wall lies across
 // `axis`.
 void fill_source(FermionField& field, const GaugeField& gauge, const QuarkSource& source, int first, int axis = 3);
@@ -147,10 +164,19 @@ struct PionOptions {
   QuarkSource source = {};  // on the unsmeared links. Its slice is the correlator's first
 };
 
-// One result for each mass, or one without any. The components of the source iterate together, as many as fit in
-// memory.
+void list_options(PionOptions& o, const auto& option) {
+  option("axis", o.axis, "The axis of the slices", std::vector<std::string>{"x", "y", "z", "t"});
+  option("masses", o.masses, "Staggered masses in place of the one mass, solved together");
+  list_options(o.source, option);
+}
+
+// The sum of |S|^2 over each slice, where M S is the source for every spin and colour. For 5D operators S is the
+// physical 4D propagator. Doublets are refused. However small a slice is, its own residual is brought to 100 times the
+// tolerance. There is one result for each mass, or one without any. The components of the source iterate together, as
+// many as fit in memory.
 [[nodiscard]] std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action,
-                                                       const PionOptions& pion, const OperatorOptions& options = {},
+                                                       const PionOptions& pion = {},
+                                                       const OperatorOptions& options = {},
                                                        const SolverOptions& solver_options = {});
 
 }  // namespace kdslash

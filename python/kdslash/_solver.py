@@ -60,7 +60,7 @@ class Solver(OnLinks[_core.Solver]):
             if physical and guess is not None:
                 raise _core.Error("physical and a guess do not go together; leave one out")
             if physical:
-                outcome, fields = self._core.solve_physical(self._gauge._core, imported(b, self._gauge._core.quark))
+                outcome, fields = self._core.solve_physical(imported(b, self._gauge._core.quark))
             else:
                 start = None if guess is None else imported(guess, self._core.field)
                 outcome, fields = self._core.solve(imported(b, self._core.field), start)

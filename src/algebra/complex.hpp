@@ -73,6 +73,16 @@ KDSLASH_INLINE Complex<To> convert(const Complex<From>& a) {
   }
 }
 
+// A real or complex coefficient, in every lane.
+template <class Real, class Coefficient>
+KDSLASH_INLINE auto spread(const Coefficient& value) {
+  if constexpr (std::is_arithmetic_v<Coefficient>) {
+    return broadcast<Real>(value);
+  } else {
+    return convert<Real>(value);
+  }
+}
+
 template <class Real>
 Complex<Real> to_kernel(std::complex<double> z) {
   return convert<Real>(Complex<double>{z.real(), z.imag()});
@@ -131,6 +141,16 @@ KDSLASH_INLINE Real real_dot(const Vector<Real, count>& x, const Vector<Real, co
     sum.im += x[i].im * y[i].im;
   }
   return sum.re + sum.im;
+}
+
+// Infinite if one is not finite.
+template <int count>
+KDSLASH_INLINE double largest_real(const Vector<double, count>& v) {
+  double largest = 0;
+  KDSLASH_UNROLL
+  for (int i = 0; i < 2 * count; ++i)
+    largest = larger(largest, nan_to_infinity(magnitude(i % 2 == 0 ? v[i / 2].re : v[i / 2].im)));
+  return largest;
 }
 
 template <class Real, int count>

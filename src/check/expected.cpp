@@ -1,8 +1,5 @@
 #include "check/expected.hpp"
 
-#include <cmath>
-#include <limits>
-
 #include "check/link_copy.hpp"
 #include "check/sample.hpp"
 #include "core/message.hpp"
@@ -14,7 +11,7 @@ namespace {
 
 using reference::Vector;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double infinity = HUGE_VAL;
 
 // How far from its sites a form reads links: two hops and a clover leaf; or two three-link hops and HISQ's
 // first pass. Each stout step adds a site.

@@ -5,7 +5,6 @@
 #include "core/collective.hpp"
 #include "core/device_traits.hpp"
 #include "core/system.hpp"
-#include "kdslash/runtime.hpp"
 
 namespace kdslash {
 namespace {
@@ -57,12 +56,11 @@ double copy_bandwidth(MPI_Comm comm) {
   const double moved = all_reduce(comm, 2.0 * repeats * static_cast<double>(bytes), MPI_SUM);
   double best = 0;
   for (int trial = 0; trial < 8; ++trial) {
-    fence();
     MPI_Barrier(comm);
-    const double start = MPI_Wtime();
-    for (int i = 0; i < repeats; ++i) (trial % 2 == 0 ? kernel_copy : platform_copy)(to, from);
-    fence();
-    best = std::max(best, moved / all_reduce(comm, MPI_Wtime() - start, MPI_MAX));
+    const double own = seconds_of([&] {
+      for (int i = 0; i < repeats; ++i) (trial % 2 == 0 ? kernel_copy : platform_copy)(to, from);
+    });
+    best = std::max(best, moved / all_reduce(comm, own, MPI_MAX));
   }
   return best;
 }

@@ -25,11 +25,9 @@ std::vector<std::string> all_gather(MPI_Comm comm, const std::string& text) {
 
 std::vector<int> ranks_where(MPI_Comm comm, bool holds) {
   if (all_reduce(comm, holds ? 1 : 0, MPI_MAX) == 0) return {};
-  const std::vector<std::string> marks = all_gather(comm, holds ? "x" : "");
-  std::vector<int> ranks;
-  for (int rank = 0; rank < std::ssize(marks); ++rank) {
-    if (!marks[rank].empty()) ranks.push_back(rank);
-  }
+  std::vector<int> ranks(ranks_in(comm), holds ? rank_in(comm) : -1);
+  MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, ranks.data(), 1, MPI_INT, comm);
+  std::erase(ranks, -1);
   return ranks;
 }
 
@@ -46,13 +44,14 @@ void agree(MPI_Comm comm, const std::string& prefix, const std::function<void()>
   try {
     step();
   } catch (const std::exception& error) {
+    const auto* setting = dynamic_cast<const BadSetting*>(&error);
     failed = rank_in(comm);
-    message = prefix + error.what();
+    message = prefix + (setting != nullptr ? setting->marked() : error.what());
   }
   MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, comm);
   if (failed == INT_MAX) return;
   broadcast_text(comm, failed, message);
-  throw Error(failed == 0 ? message : concat(message, " (on rank ", failed, ")"));
+  throw BadSetting(failed == 0 ? message : concat(message, " (on rank ", failed, ")"));
 }
 
 void require_same(MPI_Comm comm, const std::vector<std::string>& settings) {

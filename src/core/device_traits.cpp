@@ -73,10 +73,7 @@ Device query() {
 
 #else
 
-Device query() {
-  const std::string model = processor_name();
-  return {model.empty() ? "CPU" : model};
-}
+Device query() { return {processor_name().empty() ? "CPU" : processor_name()}; }
 
 #endif
 

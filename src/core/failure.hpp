@@ -35,9 +35,8 @@ inline void report(MPI_Comm comm, const std::string& message) {
   if (rank != 0) return;
   std::cerr << concat("kdslash: error: ", message, '\n');
   const auto other = std::ranges::find_if(messages, [&](const std::string& text) { return text != message; });
-  if (other != messages.end()) {
+  if (other != messages.end())
     std::cerr << concat("kdslash: error on rank ", other - messages.begin(), ": ", *other, '\n');
-  }
 }
 
 // Returns what `job` returns. If it throws on every rank of MPI_COMM_WORLD, one rank prints the message and all return
@@ -53,7 +52,7 @@ inline int run_guarded(const std::function<int()>& job) {
   } catch (const std::bad_alloc&) {
     report(comm, "out of memory");
   } catch (const BadSetting& error) {
-    report(comm, error.with_options());
+    report(comm, error.for_command_line());
   } catch (const std::exception& error) {
     report(comm, error.what());
   }

@@ -44,7 +44,7 @@ KDSLASH_INLINE void keep_in_memory([[maybe_unused]] T& value) {
 // Has `count` complex numbers computed before any later load. AMD's compiler would else load for all the legs of a hop
 // at once, and spill.
 template <int count, class Values>
-KDSLASH_INLINE void settle([[maybe_unused]] Values& values) {
+KDSLASH_INLINE void finish_before_next_load([[maybe_unused]] Values& values) {
 #ifdef __HIP_DEVICE_COMPILE__
   KDSLASH_UNROLL
   for (int i = 0; i < count; ++i) asm volatile("" : "+v"(values[i].re), "+v"(values[i].im));

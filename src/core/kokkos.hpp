@@ -70,14 +70,19 @@ auto lightweight(const Policy& policy) {
   return Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight);
 }
 
-// Names a stretch of work for Kokkos Tools.
-class Region {
- public:
-  explicit Region(const std::string& label) { Kokkos::Profiling::pushRegion(label); }
-  ~Region() { Kokkos::Profiling::popRegion(); }
-  Region(const Region&) = delete;
-  Region& operator=(const Region&) = delete;
-};
+// The largest body(i) for i below `count`, on this rank.
+template <class Body>
+double max_over(const char* label, std::int64_t count, const Body& body) {
+  double result = 0;
+  Kokkos::parallel_reduce(
+      label, Range(0, count),
+      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
+        const double value = body(i);
+        if (value > largest) largest = value;
+      },
+      Kokkos::Max<double>(result));
+  return result;
+}
 
 template <class T>
 void copy_to_device(T* device, const T* host, std::size_t count) {

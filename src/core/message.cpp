@@ -1,9 +1,9 @@
 #include "core/message.hpp"
 
-#include <algorithm>
 #include <array>
 #include <iomanip>
 #include <iostream>
+#include <regex>
 #include <utility>
 
 namespace kdslash {
@@ -11,8 +11,12 @@ namespace {
 
 WarningHandler warning_handler;
 
-std::string without_dashes(std::string text) {
-  for (std::size_t at = 0; (at = text.find("--", at)) != std::string::npos;) text.erase(at, 2);
+std::string spelled(std::string text, const char* prefix, char separator) {
+  for (std::smatch option; std::regex_search(text, option, std::regex("`([a-z0-9-]+)`"));) {
+    std::string name = option[1];
+    std::ranges::replace(name, '-', separator);
+    text = concat(option.prefix(), prefix, name, option.suffix());
+  }
   return text;
 }
 
@@ -24,7 +28,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
-BadSetting::BadSetting(const std::string& text) : Error(without_dashes(text)), original_(text) {}
+BadSetting::BadSetting(const std::string& text) : Error(spelled(text, "", '_')), original_(text) {}
+
+std::string BadSetting::for_command_line() const { return spelled(marked(), "--", '-'); }
 
 WarningHandler set_warning_handler(WarningHandler handler) {
   return std::exchange(warning_handler, std::move(handler));

@@ -1,6 +1,7 @@
 // Values to and from text, and warnings.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <sstream>
@@ -28,13 +29,23 @@ std::optional<T> number_in(std::string_view text, Base... base) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
+// function(element) for each element.
+template <class Elements, class Function>
+auto mapped(Elements&& elements, const Function& function) {
+  std::vector<std::decay_t<std::invoke_result_t<Function, decltype(*elements.begin())>>> results;
+  std::ranges::transform(elements, std::back_inserter(results), function);
+  return results;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
-// A refusal whose text names settings as the command line does, "--b5". For a program, what() has them as "b5".
+// A refusal whose text names options between backquotes, as `max-iterations`, so that each caller can spell them its
+// way. what() has max_iterations, as C++ and Python do.
 class BadSetting : public Error {
  public:
   explicit BadSetting(const std::string& text);
-  const char* with_options() const { return original_.what(); }
+  const char* marked() const { return original_.what(); }
+  std::string for_command_line() const;
 
  private:
   Error original_;

@@ -74,8 +74,8 @@ void check_numbers(const std::vector<std::string>& arguments) {
 std::vector<std::string> start_kokkos(std::vector<std::string> arguments, int node_rank) {
   choose_device(arguments, node_rank);
   int count = static_cast<int>(arguments.size());
-  std::vector<char*> pointers(count + 1);
-  std::ranges::transform(arguments, pointers.begin(), [](std::string& argument) { return argument.data(); });
+  auto pointers = mapped(arguments, [](std::string& argument) { return argument.data(); });
+  pointers.push_back(nullptr);
   try {
     Kokkos::initialize(count, pointers.data());
   } catch (const std::exception& error) {

@@ -11,6 +11,7 @@
 #include "core/host.hpp"
 #include "core/message.hpp"
 #include "core/peer_memory.hpp"
+#include "kdslash/runtime.hpp"
 
 namespace kdslash {
 namespace {
@@ -75,9 +76,8 @@ std::vector<RankInfo> rank_infos(MPI_Comm comm) {
   const auto threads = all_gather(comm, std::to_string(DeviceTraits::gpu ? 1 : concurrency()));
   const auto aware = all_gather(comm, concat(static_cast<int>(mpi_awareness())));
   std::vector<RankInfo> ranks(hosts.size());
-  for (std::size_t i = 0; i < ranks.size(); ++i) {
+  for (std::size_t i = 0; i < ranks.size(); ++i)
     ranks[i] = {hosts[i], devices[i], ids[i], std::stoi(threads[i]), static_cast<Awareness>(std::stoi(aware[i]))};
-  }
   return ranks;
 }
 
@@ -103,6 +103,17 @@ bool has_memory(MPI_Comm comm, double bytes) {
     return false;
   }
 }
+
+double seconds_of(const std::function<void()>& work) {
+  fence();
+  const double start = MPI_Wtime();
+  work();
+  fence();
+  return MPI_Wtime() - start;
+}
+
+Region::Region(const std::string& label) { Kokkos::Profiling::pushRegion(label); }
+Region::~Region() { Kokkos::Profiling::popRegion(); }
 
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -53,11 +54,23 @@ void require_memory(MPI_Comm comm, double bytes, const std::string& what, double
 // Whether that would pass.
 bool has_memory(MPI_Comm comm, double bytes);
 
+// Names a stretch of work for Kokkos Tools.
+class Region {
+ public:
+  explicit Region(const std::string& label);
+  ~Region();
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+};
+
 // Asks a host to back memory that is still untouched with huge pages, which spares a hop most of its TLB misses.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
 // Bytes read plus written a second, by all ranks at once: the better of a copy kernel and the platform's own copy.
 // Collective.
 double copy_bandwidth(MPI_Comm comm);
+
+// The time of some work on this rank, from an idle device to an idle device.
+double seconds_of(const std::function<void()>& work);
 
 }  // namespace kdslash

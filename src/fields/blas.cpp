@@ -4,10 +4,10 @@
 #include <KokkosBlas1_dot.hpp>
 
 #include "algebra/spinor.hpp"
+#include "core/message.hpp"
 #include "fields/by_source.hpp"
 #include "fields/elementwise.hpp"
 #include "fields/site_access.hpp"
-#include "kdslash/error.hpp"
 
 namespace kdslash {
 namespace {
@@ -83,16 +83,51 @@ void combine_parity(const FermionField& out, const PerSource& a, const FermionFi
   for_each_record<1>("kdslash::blas::combine", out, static_cast<int>(sources), body);
 }
 
-// Products are formed in double, where the squares of any float field are in range.
-template <int count>
-void gather_products(const FermionField& left, const FermionField& right, int sources, int parity) {
-  const AnyFermions<count> x(left, parity);
+// Up to n fields of a set, for one kernel.
+template <int count, int n>
+struct FieldBlock {
+  Array<AnyFermions<count>, n> fields;
+  int size;
+
+  FieldBlock(VectorSet set, int parity) : size(std::min<int>(n, static_cast<int>(set.size()))) {
+    for (int j = 0; j < size; ++j) fields[j] = {set[j], parity};
+  }
+};
+
+// Queues the products of the set's first n fields with `right`, which is read once for all of them. They are formed in
+// double, where the squares of any float field are in range.
+template <int count, int n>
+void gather_block(VectorSet left, const FermionField& right, int sources, int parity) {
+  const FieldBlock<count, n> x(left, parity);
   const AnyFermions<count> y(right, parity);
-  const bool same = left.data().span(parity).packs == right.data().span(parity).packs;
-  Summation::shared().gather<2, 1>(
-      "kdslash::blas::dot", left, sources, KOKKOS_LAMBDA(int i, int /*source*/, Sums<2>& sums) {
-        const auto value = x.load(i);
-        sums.add(0, same ? dot(value, value) : dot(value, y.load(y.index_of(x, i))));
+  const bool same = left[0].data().span(parity).packs == right.data().span(parity).packs;
+  Summation::shared().gather<2 * n, 1>(
+      "kdslash::blas::dot", right, sources, KOKKOS_LAMBDA(int i, int /*source*/, Sums<2 * n>& sums) {
+        const auto value = y.load(i);
+        KDSLASH_UNROLL
+        for (int j = 0; j < n; ++j) {
+          if (j < x.size)
+            sums.add(2 * j, dot(same && j == 0 ? value : x.fields[j].load(x.fields[j].index_of(y, i)), value));
+        }
+      });
+}
+
+constexpr int product_block = 4;
+constexpr int update_block = 16;
+
+// `factors` are [field, source].
+template <int count>
+void add_block(const FermionField& to, const Complex<double>* factors, VectorSet set, int sources, int parity) {
+  const FieldBlock<count, update_block> x(set, parity);
+  const AnyFermions<count> y(to, parity);
+  for_each_record<1>(
+      "kdslash::blas::add_block", to, sources, KOKKOS_LAMBDA(int i, int source) {
+        auto sum = y.load(i);
+        for (int j = 0; j < x.size; ++j) {
+          const Complex<double> a = factors[j * sources + source];
+          if (a.re != 0 || a.im != 0) add(sum, a, x.fields[j].load(x.fields[j].index_of(y, i)));
+        }
+        y.store(i, sum);
       });
 }
 
@@ -107,19 +142,30 @@ Summation& Summation::shared() {
   return *summation;
 }
 
-const double* Summation::totals(MPI_Comm comm) {
-  launch(partials_.data(), totals_.data(), OnlySum{});
+void Summation::keep() {
+  if (kept_ + entries_ > std::ssize(totals_)) take_kept();
+  launch(partials_.data(), totals_.data() + kept_, OnlySum{});
+  kept_ += entries_;
+}
+
+void Summation::take_kept() {
   summed_.record(Space());
   summed_.wait();
-  sum_in_place(comm, totals_.data(), entries_);
-  return totals_.data();
+  taken_.insert(taken_.end(), totals_.data(), totals_.data() + kept_);
+  kept_ = 0;
+}
+
+std::vector<double> Summation::collect(MPI_Comm comm) {
+  take_kept();
+  sum_in_place(comm, taken_.data(), taken_.size());
+  return std::exchange(taken_, {});
 }
 
 void combine(FermionField& out, const PerSource& a, const FermionField& x, const PerSource& b, const FermionField& y) {
   require_alike(out, x);
   require_alike(out, y);
   for (const int parity : parities_of(out))
-    (out.shape().spins == 4 ? combine_parity<12> : combine_parity<3>)(out, a, x, b, y, parity);
+    (is_spinor(out) ? combine_parity<12> : combine_parity<3>)(out, a, x, b, y, parity);
 }
 
 void axpby(std::complex<double> a, const FermionField& x, std::complex<double> b, FermionField& y) {
@@ -139,22 +185,56 @@ void axpby(std::complex<double> a, const FermionField& x, std::complex<double> b
   }
 }
 
-PerSource inner_products(const FermionField& x, const FermionField& y, int sources) {
-  require_alike(x, y);
-  PerSource products(sources);
-  for (const int parity : parities_of(x)) {
-    (x.shape().spins == 4 ? gather_products<12> : gather_products<3>)(x, y, sources, parity);
-    const double* totals = Summation::shared().totals(x.lattice().comm());
-    for (int i = 0; i < sources; ++i) products[i] += std::complex(totals[2 * i], totals[2 * i + 1]);
+std::vector<PerSource> inner_products(VectorSet x, VectorSet y, int sources) {
+  const int block = x.size() == 1 ? 1 : product_block;
+  const auto for_each_kernel = [&](const auto& visit) {
+    for (std::size_t k = 0; k < y.size(); ++k) {
+      for (const int parity : parities_of(y[k])) {
+        for (std::size_t first = 0; first < x.size(); first += block) visit(k, parity, first);
+      }
+    }
+  };
+  for (const FermionField& left : x) {
+    for (const FermionField& right : y) require_alike(left, right);
   }
+  for_each_kernel([&](std::size_t k, int parity, std::size_t first) {
+    const auto one = is_spinor(y[k]) ? gather_block<12, 1> : gather_block<3, 1>;
+    const auto several = is_spinor(y[k]) ? gather_block<12, product_block> : gather_block<3, product_block>;
+    (block == 1 ? one : several)(x.subspan(first), y[k], sources, parity);
+    Summation::shared().keep();
+  });
+  const std::vector<double> totals = Summation::shared().collect(y.front().lattice().comm());
+  std::vector<PerSource> products(x.size() * y.size(), PerSource(sources));
+  const double* next = totals.data();
+  for_each_kernel([&](std::size_t k, int /*parity*/, std::size_t first) {
+    for (int i = 0; i < sources * block; ++i, next += 2) {
+      if (first + i % block < x.size())
+        products[k * x.size() + first + i % block][i / block] += std::complex(next[0], next[1]);
+    }
+  });
   return products;
+}
+
+void add_combinations(VectorSet y, const std::vector<PerSource>& a, VectorSet x) {
+  if (x.empty()) return;
+  const auto sources = static_cast<int>(a.at(0).size());
+  std::vector<Complex<double>> host;
+  for (const PerSource& factors : a) std::ranges::transform(factors, std::back_inserter(host), to_kernel<double>);
+  if (host.size() != x.size() * y.size() * sources) throw Error("each pair of fields needs a factor for each source");
+  const auto factors = to_device("kdslash::blas::factors", host.data(), host.size());
+  for (std::size_t k = 0; k < y.size(); ++k) {
+    for (const FermionField& field : x) require_alike(field, y[k]);
+    for (std::size_t first = 0; first < x.size(); first += update_block) {
+      for (const int parity : parities_of(y[k]))
+        (is_spinor(y[k]) ? add_block<12> : add_block<3>)(y[k], factors.data() + (k * x.size() + first) * sources,
+                                                         x.subspan(first), sources, parity);
+    }
+  }
 }
 
 std::vector<double> norms(const FermionField& x, int sources) {
   if (sources == 1 && !DeviceTraits::gpu) return {std::sqrt(norm2(x))};
-  std::vector<double> roots;
-  for (const auto& square : inner_products(x, x, sources)) roots.push_back(std::sqrt(square.real()));
-  return roots;
+  return mapped(inner_products(x, x, sources), [](std::complex<double> square) { return std::sqrt(square.real()); });
 }
 
 std::complex<double> inner_product(const FermionField& x, const FermionField& y) {

@@ -14,9 +14,19 @@ using PerSource = std::vector<std::complex<double>>;
 void combine(FermionField& out, const PerSource& a, const FermionField& x, const PerSource& b, const FermionField& y);
 inline void scale(FermionField& x, const PerSource& a) { combine(x, a, x, {0}, x); }
 
-// Collective.
-PerSource inner_products(const FermionField& x, const FermionField& y, int sources);
+// Fields that are worked on as a block, such as a Krylov basis. A matrix between two sets x and y lists a PerSource for
+// each pair, with x fastest.
+using VectorSet = std::span<const FermionField>;
+
+// The matrix of <x[j], y[k]>, for one wait and one all-reduce. Collective, as are the two after it.
+std::vector<PerSource> inner_products(VectorSet x, VectorSet y, int sources);
+inline PerSource inner_products(const FermionField& x, const FermionField& y, int sources) {
+  return inner_products({&x, 1}, {&y, 1}, sources).front();
+}
 std::vector<double> norms(const FermionField& x, int sources);
+
+// y[k] += the sum of a[j, k] x[j]. No field may be in both sets.
+void add_combinations(VectorSet y, const std::vector<PerSource>& a, VectorSet x);
 
 // Adds the spins of one chirality (0 is P+) of a slice to a slice of another field of spinors.
 void add_chiral_half(FermionField& to, int to_slice, const FermionField& from, int from_slice, int chirality);

@@ -172,16 +172,21 @@ class Summation {
   template <class Use>
   void conclude(MPI_Comm comm, const Use& use) {
     if (ranks_in(comm) == 1) return launch(partials_.data(), nullptr, use);
-    totals(comm);
+    keep();
+    std::ranges::copy(collect(comm), totals_.data());
     launch(nullptr, totals_.data(), use);
   }
 
-  // Waits for those sums. Collective.
-  const double* totals(MPI_Comm comm);
+  // Queues the totals of the last sums, behind any that were kept before.
+  void keep();
+  // Waits for all that were kept, and adds up those of all ranks. Collective.
+  std::vector<double> collect(MPI_Comm comm);
 
  private:
   static constexpr int team_size = DeviceTraits::gpu ? DeviceTraits::team_limit : 1;
   static constexpr int max_teams = 9 * max_slices + 16;
+
+  void take_kept();
 
   template <class Use>
   void launch(const double* partials, double* totals, const Use& use) const {
@@ -193,7 +198,9 @@ class Summation {
   }
 
   View<double*> partials_{"kdslash::sums::partials", std::size_t{8} * max_slices* max_teams};
-  Kokkos::View<double*, DeviceTraits::PinnedMemory> totals_{"kdslash::sums::totals", std::size_t{8} * max_slices};
+  Kokkos::View<double*, DeviceTraits::PinnedMemory> totals_{"kdslash::sums::totals", std::size_t{64} * max_slices};
+  int kept_ = 0;  // entries of totals_ that are queued
+  std::vector<double> taken_;
   Event summed_;
   int teams_ = 0;
   int entries_ = 0;

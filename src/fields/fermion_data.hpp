@@ -20,6 +20,7 @@ template <Precision precision, int count>
 class Fermions {
  public:
   using Store = Records<precision, 2 * count, Span::Normed>;
+  static constexpr int bias = Store::bias;
   template <int lanes>
   using Real = typename Store::template Real<lanes>;
   template <int lanes>
@@ -44,10 +45,16 @@ class Fermions {
     return records_.template fetch<lanes, reuse>(index, 0, shift);
   }
 
-  // Where Store::in_place holds.
+  // The cheapest load, for a hop. In 16 bits the value is yet to be multiplied by `scale`, and each of its reals is too
+  // large by `bias`. A host's vectors are not copied, as they would not fit its registers: the value refers to the
+  // field, or to `spare` if the lanes had to be shifted.
   template <int lanes>
-  KDSLASH_INLINE const Value<lanes>& view(int index, LaneShift shift, Value<lanes>& spare) const {
-    return records_.view(index, 0, shift, spare);
+  KDSLASH_INLINE auto load_neighbour(int index, LaneShift shift, [[maybe_unused]] Value<lanes>& spare) const {
+    if constexpr (Store::template in_place<lanes>) {
+      return Scaled<const Value<lanes>&, Real<lanes>>{records_.view(index, 0, shift, spare), broadcast<Real<lanes>>(1)};
+    } else {
+      return decode<lanes, true>(fetch<lanes>(index, shift));
+    }
   }
 
   KDSLASH_INLINE void anticipate(int index) const { records_.anticipate(index); }
@@ -84,6 +91,9 @@ class Fermions {
 // Links and clover terms take the layout of the fermions that they act on.
 Layout fermion_layout(const Lattice& lattice, int spins, Precision precision);
 
+// A record holds a spinor or three complex numbers. A slice of any other size is cut into parts of three, the last one
+// filled with zeros, and part p of slice s is stored as slice s + p * slices. So vector algebra needs no kernels for
+// it.
 struct FermionField::Data {
   Lattice lattice;
   FieldShape shape;
@@ -92,9 +102,12 @@ struct FermionField::Data {
   std::array<Storage, 2> parities;  // empty where the field does not hold a parity
 
   bool holds(int parity) const { return parities.at(parity).is_allocated(); }
-  int records() const { return layout.groups * layout.lanes * shape.slices; }
+  int count() const { return shape.spins == 4 && shape.colours == 3 ? 12 : 3; }
+  int parts() const { return (shape.numbers_per_slice() + count() - 1) / count(); }
+  int stored_slices() const { return shape.slices * parts(); }
+  int records() const { return layout.groups * layout.lanes * stored_slices(); }
 
-  FermionSpan span(int parity) const { return {parities.at(parity).data(), shape.slices, layout.lanes}; }
+  FermionSpan span(int parity) const { return {parities.at(parity).data(), stored_slices(), layout.lanes}; }
 
   template <Precision stored, int count>
   Fermions<stored, count> access(int parity) const {
@@ -103,16 +116,21 @@ struct FermionField::Data {
 };
 
 // The parities that a field holds.
-std::vector<int> parities_of(const FermionField& field);
+std::span<const int> parities_of(const FermionField& field);
 
 // Throws unless the two have the same ranks, extents, grid and partitions, and so the same layouts.
 void require_same_lattice(const Lattice& a, const Lattice& b);
 
-// Calls f.template operator()<precision, count>(), for the complex numbers in one slice.
+// Of a field that holds one parity.
+inline FermionSpan span_of(const FermionField& field) { return field.data().span(static_cast<int>(field.sites())); }
+
+inline bool is_spinor(const FermionField& field) { return field.data().count() == 12; }
+
+// Calls f.template operator()<precision, count>(), for the complex numbers in one record.
 template <class Function>
 decltype(auto) with_format(const FermionField& field, const Function& f) {
   return with_precision(field.precision(), [&]<Precision precision>() {
-    if (field.shape().spins == 4) return f.template operator()<precision, 12>();
+    if (is_spinor(field)) return f.template operator()<precision, 12>();
     return f.template operator()<precision, 3>();
   });
 }

@@ -10,59 +10,101 @@ namespace {
 
 constexpr const char* handle = "a FermionField";
 
+// Single numbers of a field, in the DeGrand-Rossi basis, and a record at a time.
 template <int count>
-using Numbers = Vector<double, count>;
+struct Components {
+  SiteAccess<count> field;
+  int slices;
+  int numbers;  // of a slice
+
+  explicit Components(const FermionField& of)
+      : field(of), slices(of.shape().slices), numbers(of.shape().numbers_per_slice()) {}
+
+  // Sets each number n of a slice to value(n).
+  template <class Value>
+  KDSLASH_INLINE void set(const Point& p, int slice, const Value& value) const {
+    for (int first = 0; first < numbers; first += count, slice += slices) {
+      Vector<double, count> record;
+      KDSLASH_UNROLL
+      for (int i = 0; i < count; ++i) record[i] = first + i < numbers ? value(first + i) : Complex<double>{};
+      field.store(p, slice, change_basis(record));
+    }
+  }
+
+  KDSLASH_INLINE void get(const Point& p, int slice, Complex<double>* values) const {
+    for (int first = 0; first < numbers; first += count, slice += slices) {
+      const auto record = change_basis(field.load(p, slice));
+      KDSLASH_UNROLL
+      for (int i = 0; i < count; ++i) {
+        if (first + i < numbers) values[first + i] = record[i];
+      }
+    }
+  }
+};
 
 template <int count>
 void write_sites(const FermionField& field, int slice, std::int64_t first, std::span<const std::complex<double>> host) {
-  const std::int64_t sites = checked_sites(field.lattice(), first, host.size(), count);
-  const View<Numbers<count>*> buffer(uninitialised("kdslash::fermion::buffer"), sites);
+  const Components<count> to(field);
+  const std::int64_t sites = checked_sites(field.lattice(), first, host.size(), to.numbers);
+  const View<Complex<double>*> buffer(uninitialised("kdslash::fermion::buffer"), host.size());
   upload(buffer.data(), host);
   const Box box(field.lattice());
-  const SiteAccess<count> to(field);
   Kokkos::parallel_for(
-      "kdslash::fermion::write", Range(0, sites),
-      KOKKOS_LAMBDA(std::int64_t i) { to.store(box.point(first + i), slice, change_basis(buffer(i))); });
+      "kdslash::fermion::write", Range(0, sites), KOKKOS_LAMBDA(std::int64_t i) {
+        to.set(box.point(first + i), slice, [&](int n) { return buffer(i * to.numbers + n); });
+      });
 }
 
 template <int count>
 void read_sites(const FermionField& field, int slice, std::int64_t first, std::span<std::complex<double>> host) {
-  const std::int64_t sites = checked_sites(field.lattice(), first, host.size(), count);
-  const View<Numbers<count>*> buffer(uninitialised("kdslash::fermion::buffer"), sites);
+  const Components<count> from(field);
+  const std::int64_t sites = checked_sites(field.lattice(), first, host.size(), from.numbers);
+  const View<Complex<double>*> buffer(uninitialised("kdslash::fermion::buffer"), host.size());
   const Box box(field.lattice());
-  const SiteAccess<count> from(field);
   Kokkos::parallel_for(
       "kdslash::fermion::read", Range(0, sites),
-      KOKKOS_LAMBDA(std::int64_t i) { buffer(i) = change_basis(from.load(box.point(first + i), slice)); });
+      KOKKOS_LAMBDA(std::int64_t i) { from.get(box.point(first + i), slice, &buffer(i * from.numbers)); });
   download(host, buffer.data());
 }
 
 template <int count>
 std::vector<std::complex<double>> gather_sites(const FermionField& field, std::span<const Coordinates> wanted) {
   const auto sites = local_sites(field.lattice(), wanted);
-  const int slices = field.shape().slices;
-  const View<Numbers<count>*> buffer("kdslash::fermion::buffer", sites.size() * slices);
+  const Components<count> from(field);
+  const View<Complex<double>*> buffer("kdslash::fermion::buffer", sites.size() * from.slices * from.numbers);
   const Box box(field.lattice());
-  const SiteAccess<count> from(field);
   Kokkos::parallel_for(
-      "kdslash::fermion::gather", Range(0, static_cast<std::int64_t>(buffer.size())), KOKKOS_LAMBDA(std::int64_t i) {
-        const std::int64_t site = sites(i / slices);
-        if (site >= 0) buffer(i) = change_basis(from.load(box.point(site), static_cast<int>(i % slices)));
+      "kdslash::fermion::gather", Range(0, std::ssize(wanted) * from.slices), KOKKOS_LAMBDA(std::int64_t i) {
+        const std::int64_t site = sites(i / from.slices);
+        if (site >= 0) from.get(box.point(site), static_cast<int>(i % from.slices), &buffer(i * from.numbers));
       });
-  return merge_ranks(field.lattice(), buffer.data(), buffer.size() * count);
+  return merge_ranks(field.lattice(), buffer.data(), buffer.size());
 }
 
 template <int count>
 void randomise(const FermionField& field, std::uint64_t seed) {
   const Box box(field.lattice());
-  const SiteAccess<count> to(field);
+  const Components<count> to(field);
   for_each_site(
-      "kdslash::fermion::random", field, field.shape().slices, KOKKOS_LAMBDA(const Point& p, int slice) {
+      "kdslash::fermion::random", field, to.slices, KOKKOS_LAMBDA(const Point& p, int slice) {
         const RandomStream random(seed, box.global_site(p), slice);
-        Numbers<count> value;
+        to.set(p, slice, [&](int n) { return random.uniform_complex(n); });
+      });
+}
+
+template <int count>
+void negate_lower_spins(const FermionField& field) {
+  const SiteAccess<count> access(field);
+  const FieldShape shape = field.shape();
+  const int half = shape.numbers_per_slice() / 2;
+  for_each_site(
+      "kdslash::fermion::gamma5", field, field.data().stored_slices(), KOKKOS_LAMBDA(const Point& p, int slice) {
+        auto record = change_basis(access.load(p, slice));
         KDSLASH_UNROLL
-        for (int i = 0; i < count; ++i) value[i] = random.uniform_complex(i);
-        to.store(p, slice, change_basis(value));
+        for (int i = 0; i < count; ++i) {
+          if (shape.spins == 1 ? parity_of(p) == 1 : slice / shape.slices * count + i >= half) record[i] = -record[i];
+        }
+        access.store(p, slice, change_basis(record));
       });
 }
 
@@ -79,16 +121,11 @@ template <int count>
 double largest_of(const FermionField& field, int source, int sources) {
   const Box box(field.lattice());
   const SiteAccess<count> from(field);
-  const int slices = field.shape().slices / sources;
-  double result = 0;
-  Kokkos::parallel_reduce(
-      "kdslash::fermion::largest", Range(0, field.lattice().local_volume() * slices),
-      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
-        const auto reals = to_reals(from.load(box.point(i / slices), source + sources * static_cast<int>(i % slices)));
-        for (int k = 0; k < 2 * count; ++k) largest = larger(largest, nan_to_infinity(magnitude(reals[k])));
-      },
-      Kokkos::Max<double>(result));
-  return result;
+  const int slices = field.data().stored_slices() / sources;
+  return max_over(
+      "kdslash::fermion::largest", field.lattice().local_volume() * slices, KOKKOS_LAMBDA(std::int64_t i) {
+        return largest_real(from.load(box.point(i / slices), source + sources * static_cast<int>(i % slices)));
+      });
 }
 
 void require_slice(const FermionField& field, int slice) {
@@ -98,10 +135,13 @@ void require_slice(const FermionField& field, int slice) {
 
 void copy_slices(FermionField& to, int to_slice, const FermionField& from, int from_slice, int slices) {
   require_same_lattice(to.lattice(), from.lattice());
-  if (to.shape().spins != from.shape().spins) throw Error("cannot copy between spinor and staggered fields");
+  if (to.shape().spins != from.shape().spins || to.shape().colours != from.shape().colours)
+    throw Error("cannot copy between fields of different spins or colours, such as spinor and staggered ones");
   if (from.sites() != Sites::All && from.sites() != to.sites())
     throw Error("the field to copy lacks sites of its target");
-  (to.shape().spins == 4 ? copy_sites<12> : copy_sites<3>)(to, to_slice, from, from_slice, slices);
+  for (int part = 0; part < to.data().parts(); ++part)
+    (is_spinor(to) ? copy_sites<12> : copy_sites<3>)(to, to_slice + part * to.shape().slices, from,
+                                                     from_slice + part * from.shape().slices, slices);
 }
 
 }  // namespace
@@ -117,9 +157,10 @@ Layout fermion_layout(const Lattice& lattice, int spins, Precision precision) {
           spins == 1 ? 4 : 2};
 }
 
-std::vector<int> parities_of(const FermionField& field) {
-  if (field.sites() == Sites::All) return {0, 1};
-  return {static_cast<int>(field.sites())};
+std::span<const int> parities_of(const FermionField& field) {
+  static constexpr std::array both = {0, 1};
+  return field.sites() == Sites::All ? std::span<const int>(both)
+                                     : std::span(both).subspan(static_cast<int>(field.sites()), 1);
 }
 
 void require_same_lattice(const Lattice& a, const Lattice& b) {
@@ -139,13 +180,15 @@ FermionField::FermionField(const Lattice& lattice, FieldShape shape, Precision p
   require_kokkos(handle);
   checked(precision, Precision::Half, "Precision");
   checked(sites, Sites::All, "Sites");
-  if ((shape.spins != 1 && shape.spins != 4) || shape.slices < 1 || shape.slices > max_slices) {
-    throw Error(
-        concat("a field has 1 or 4 spins and 1 to ", max_slices, " slices, not ", shape.spins, " and ", shape.slices));
+  constexpr int most = 1024;
+  if (std::min({shape.spins, shape.colours, shape.slices}) < 1 || std::max(shape.spins, shape.colours) > most ||
+      shape.slices > max_slices) {
+    throw Error(concat("a field has 1 to ", most, " spins and colours and 1 to ", max_slices, " slices, not ",
+                       shape.spins, ", ", shape.colours, " and ", shape.slices));
   }
-  require_indexable(lattice, (shape.slices + 1) / 2);
   data_ = make_on_device<Data>(handle,
                                Data{lattice, shape, precision, fermion_layout(lattice, shape.spins, precision), {}});
+  require_indexable(lattice, (data_->stored_slices() + 1) / 2);
   with_format(*this, [&]<Precision stored, int count>() {
     using Store = typename Fermions<stored, count>::Store;
     const std::int64_t bytes = (sites == Sites::All ? 2 : 1) * Store::bytes(data_->records());
@@ -180,16 +223,16 @@ FermionField FermionField::part(Sites wanted) const {
 
 void FermionField::write(int slice, std::int64_t first_site, std::span<const std::complex<double>> values) {
   require_slice(*this, slice);
-  (shape().spins == 4 ? write_sites<12> : write_sites<3>)(*this, slice, first_site, values);
+  (is_spinor(*this) ? write_sites<12> : write_sites<3>)(*this, slice, first_site, values);
 }
 
 void FermionField::read(int slice, std::int64_t first_site, std::span<std::complex<double>> values) const {
   require_slice(*this, slice);
-  (shape().spins == 4 ? read_sites<12> : read_sites<3>)(*this, slice, first_site, values);
+  (is_spinor(*this) ? read_sites<12> : read_sites<3>)(*this, slice, first_site, values);
 }
 
 std::vector<std::complex<double>> FermionField::gather(std::span<const Coordinates> sites) const {
-  return (shape().spins == 4 ? gather_sites<12> : gather_sites<3>)(*this, sites);
+  return (is_spinor(*this) ? gather_sites<12> : gather_sites<3>)(*this, sites);
 }
 
 std::complex<double> random_component(std::uint64_t seed, std::int64_t site, int slice, int component) {
@@ -198,15 +241,20 @@ std::complex<double> random_component(std::uint64_t seed, std::int64_t site, int
 }
 
 void fill_random(FermionField& field, std::uint64_t seed) {
-  (field.shape().spins == 4 ? randomise<12> : randomise<3>)(field, seed);
+  (is_spinor(field) ? randomise<12> : randomise<3>)(field, seed);
 }
 
 double largest_local_real(const FermionField& field, int source, int sources) {
-  return (field.shape().spins == 4 ? largest_of<12> : largest_of<3>)(field, source, sources);
+  return (is_spinor(field) ? largest_of<12> : largest_of<3>)(field, source, sources);
 }
 
 double largest_real(const FermionField& field, int source, int sources) {
   return all_reduce(field.lattice().comm(), largest_local_real(field, source, sources), MPI_MAX);
+}
+
+void apply_gamma5(FermionField& field) {
+  if (field.shape().spins > 1 && field.shape().spins % 2 != 0) throw Error("gamma5 needs one spin, or an even number");
+  (is_spinor(field) ? negate_lower_spins<12> : negate_lower_spins<3>)(field);
 }
 
 void clear(const Storage& storage) {

@@ -23,18 +23,4 @@ void for_each_link(const char* label, const Lattice& lattice, const Body& body) 
       KOKKOS_LAMBDA(std::int64_t i) { body(static_cast<int>(i & 3), static_cast<int>(i >> 2)); });
 }
 
-// The largest body(mu, site) of all ranks' links. Collective.
-template <class Body>
-double max_over_links(const char* label, const Lattice& lattice, const Body& body) {
-  double result = 0;
-  Kokkos::parallel_reduce(
-      label, Range(0, 4 * lattice.local_volume()),
-      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
-        largest = larger(largest, body(static_cast<int>(i & 3), static_cast<int>(i >> 2)));
-      },
-      Kokkos::Max<double>(result));
-  MPI_Allreduce(MPI_IN_PLACE, &result, 1, MPI_DOUBLE, MPI_MAX, lattice.comm());
-  return result;
-}
-
 }  // namespace kdslash

@@ -13,10 +13,8 @@ constexpr const char* handle = "a GaugeField";
 // Fermion fields use one stream a slice.
 constexpr int first_link_stream = 1000;
 
-void fill_unit(const GaugeField& gauge) {
-  const LinkView links = gauge.data().links;
-  for_each_link(
-      "kdslash::gauge::unit", gauge.lattice(), KOKKOS_LAMBDA(int mu, int site) { links(mu, site) = unit_link(); });
+void fill_unit(const LinkView& links, const Lattice& lattice) {
+  for_each_link("kdslash::gauge::unit", lattice, KOKKOS_LAMBDA(int mu, int site) { links(mu, site) = unit_link(); });
 }
 
 void scatter(const LinkView& links, const View<std::int64_t*>& indices, const View<Link*>& values) {
@@ -75,7 +73,7 @@ GaugeField::GaugeField(const Lattice& lattice) {
   require_indexable(lattice, 1);
   data_ =
       make_on_device<Data>(handle, Data{lattice, LinkView(uninitialised("kdslash::gauge"), 4, lattice.local_volume())});
-  fill_unit(*this);
+  fill_unit(data_->links, lattice);
 }
 
 const GaugeField::Data& GaugeField::data() const { return held_on_device(data_, handle); }
@@ -93,9 +91,8 @@ void GaugeField::read(std::int64_t first_site, std::span<std::complex<double>> v
 
 void GaugeField::write_links(std::span<const std::int64_t> links, std::span<const std::complex<double>> values) {
   const std::int64_t count = 4 * lattice().local_volume();
-  if (values.size() != 9 * links.size() || std::ranges::any_of(links, [&](auto i) { return i < 0 || i >= count; })) {
+  if (values.size() != 9 * links.size() || std::ranges::any_of(links, [&](auto i) { return i < 0 || i >= count; }))
     throw Error(concat("each link to write needs 9 numbers and an index below ", count));
-  }
   const View<Link*> buffer(uninitialised("kdslash::gauge::buffer"), links.size());
   upload(buffer.data(), values);
   scatter(data().links, to_device("kdslash::gauge::indices", links.data(), links.size()), buffer);

@@ -28,15 +28,11 @@ inline std::int64_t checked_sites(const Lattice& lattice, std::int64_t first_sit
 
 // The local number of each global site on the device, or -1 where another rank holds it.
 inline View<std::int64_t*> local_sites(const Lattice& lattice, std::span<const Coordinates> sites) {
-  std::vector<std::int64_t> numbers;
-  numbers.reserve(sites.size());
-  for (const Coordinates& site : sites) {
-    for (int axis = 0; axis < 4; ++axis) {
-      if (site[axis] >= 0 && site[axis] < lattice.global()[axis]) continue;
+  const auto numbers = mapped(sites, [&](const Coordinates& site) {
+    if (!std::ranges::equal(site, lattice.global(), [](int x, int extent) { return x >= 0 && x < extent; }))
       throw Error(concat("site ", to_string(site), " is outside lattice ", to_string(lattice.global())));
-    }
-    numbers.push_back(lattice.local_site(site).value_or(-1));
-  }
+    return lattice.local_site(site).value_or(-1);
+  });
   return to_device("kdslash::gather::sites", numbers.data(), numbers.size());
 }
 

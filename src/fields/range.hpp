@@ -22,6 +22,12 @@ inline void require_in_range(double largest, Precision precision, const std::str
                      precision == Precision::Double ? "" : ", or use double"));
 }
 
+// For what takes quark fields alone.
+inline FieldShape quark_shape(FieldShape shape) {
+  if (shape.colours == 3 && (shape.spins == 1 || shape.spins == 4)) return shape;
+  throw Error(concat("this needs a field of 3 colours and 1 or 4 spins, not ", shape.colours, " and ", shape.spins));
+}
+
 // The largest magnitude of a real or imaginary part, as stored; infinite if one is not finite. Slice s belongs to
 // source s % sources. Collective.
 double largest_real(const FermionField& field, int source = 0, int sources = 1);

@@ -10,6 +10,7 @@ namespace kdslash {
 template <int count>
 class AnyFermions {
  public:
+  AnyFermions() = default;
   AnyFermions(const FermionField& field, int parity)
       : span_(field.data().span(parity)),
         layout_(field.data().layout),
@@ -50,9 +51,9 @@ class AnyFermions {
   }
 
   FermionSpan span_;
-  Layout layout_;
-  Precision precision_;
-  int parity_;
+  Layout layout_ = {};
+  Precision precision_ = {};
+  int parity_ = 0;
 };
 
 // Both parities, by coordinates.

@@ -4,6 +4,7 @@
 #include "algebra/spinor.hpp"
 #include "core/misuse.hpp"
 #include "fields/gauge_data.hpp"
+#include "fields/range.hpp"
 #include "fields/site_access.hpp"
 #include "kdslash/array.hpp"
 
@@ -70,11 +71,7 @@ struct Strided {
   }
 };
 
-std::string to_text(const Shape& shape) {
-  std::vector<std::string> parts(shape.size());
-  std::ranges::transform(shape, parts.begin(), [](std::int64_t extent) { return std::to_string(extent); });
-  return concat('(', join(parts), ')');
-}
+std::string to_text(const Shape& shape) { return concat('(', join(mapped(shape, concat<std::int64_t>)), ')'); }
 
 // A checked array, with a copy on the device if it lies out of the kernels' reach.
 class Placed {
@@ -93,10 +90,9 @@ class Placed {
     };
     const Shape flat = around({lattice.local_volume() / (even_odd && held != Sites::All ? 2 : 1)});
     const Shape nested = around({t, z, y, x});
-    if (array.extents != flat && (even_odd || array.extents != nested)) {
+    if (array.extents != flat && (even_odd || array.extents != nested))
       throw Error(concat("the array has the shape ", to_text(array.extents), ", but this rank's part of the field has ",
                          even_odd ? "" : to_text(nested) + " or ", to_text(flat)));
-    }
     const Shape strides = checked_strides();
     const std::int64_t* const own = &strides.at(before.size());
     const std::size_t last = strides.size() - 1;
@@ -190,7 +186,7 @@ void move_sites(const FermionField& field, const Strided& array) {
 
 template <bool inward>
 void move(const FermionField& field, const UserArray& array) {
-  const auto [spins, slices] = field.shape();
+  const auto [spins, slices, colours] = quark_shape(field.shape());
   const Placed placed(array, field.lattice(), field.sites(), slices > 1 ? Shape{slices} : Shape{},
                       spins == 4 ? Shape{4, 3} : Shape{3});
   spins == 4 ? move_sites<12, inward>(field, placed.access) : move_sites<3, inward>(field, placed.access);

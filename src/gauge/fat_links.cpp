@@ -112,13 +112,14 @@ double project(const GaugeField& gauge) {
   const Box box(gauge.lattice());
   // One maximum finds both the most steps and a link that takes them.
   constexpr double per_step = 0x1p46;
-  const double worst = max_over_links(
-      "kdslash::hisq::project", gauge.lattice(), KOKKOS_LAMBDA(int mu, int site) {
-        Link v = links(mu, site);
+  const double own = max_over(
+      "kdslash::hisq::project", links.size(), KOKKOS_LAMBDA(std::int64_t i) {
+        Link v = links(i & 3, i >> 2);
         const int steps = make_unitary(v);
-        links(mu, site) = v;
-        return steps * per_step + static_cast<double>(4 * box.global_site(box.point(site)) + mu);
+        links(i & 3, i >> 2) = v;
+        return steps * per_step + static_cast<double>(4 * box.global_site(box.point(i >> 2)) + (i & 3));
       });
+  const double worst = all_reduce(gauge.lattice().comm(), own, MPI_MAX);
   const double steps = std::floor(worst / per_step);
   if (steps <= max_projection_steps) return 1e-15 * std::pow(1.5, steps - 6);
   auto link = static_cast<std::int64_t>(worst - steps * per_step);
@@ -130,28 +131,27 @@ double project(const GaugeField& gauge) {
                      ") unitary: it is not finite, or singular to within 1e-6"));
 }
 
-PathWeights asqtad_weights(double tadpole) {
-  const double u2 = tadpole * tadpole;
-  return {5.0 / 8, 1 / (16 * u2), 1 / (64 * u2 * u2), 1 / (384 * u2 * u2 * u2), -1 / (16 * u2 * u2)};
-}
-
 }  // namespace
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const ImprovedStaggered& action) {
-  if (action.fat_links && action.long_links) return {*action.fat_links, *action.long_links};
-  refuse_staggered_phases(gauge, "the links to fatten");
-  const bool hisq = action.improvement == Improvement::Hisq;
-  const GaugeField thin = hisq ? fatten(gauge, {.link = 1.0 / 8}) : gauge;
-  const double error = hisq ? project(thin) : 0;
-  const double epsilon = action.naik_epsilon;
-  const PathWeights weights =
-      hisq ? PathWeights{.link = 1 + epsilon / 8, .lepage = -1.0 / 8} : asqtad_weights(action.tadpole);
-  const double naik = hisq ? -(1 + epsilon) / 24 : -1 / (24 * action.tadpole * action.tadpole);
-  return {action.fat_links ? *action.fat_links : fatten(thin, weights),
-          action.long_links ? *action.long_links : lengthen(thin, naik), error};
+  if (!action.fat_links || !action.long_links) refuse_staggered_phases(gauge, "the links to fatten");
+  const double u2 = action.tadpole * action.tadpole;
+  const PathWeights weights = {5.0 / 8, 1 / (16 * u2), 1 / (64 * u2 * u2), 1 / (384 * u2 * u2 * u2),
+                               -1 / (16 * u2 * u2)};
+  return {action.fat_links ? *action.fat_links : fatten(gauge, weights),
+          action.long_links ? *action.long_links : lengthen(gauge, -1 / (24 * action.tadpole * action.tadpole))};
 }
 
-GaugeField asqtad_fat_links(const GaugeField& gauge) { return fatten(gauge, asqtad_weights(1)); }
-GaugeField asqtad_long_links(const GaugeField& gauge) { return lengthen(gauge, -1.0 / 24); }
+StaggeredLinks staggered_links(const GaugeField& gauge, const Asqtad& action) {
+  return staggered_links(gauge, ImprovedStaggered{.tadpole = action.tadpole});
+}
+
+StaggeredLinks staggered_links(const GaugeField& gauge, const Hisq& action) {
+  refuse_staggered_phases(gauge, "the links to fatten");
+  const GaugeField unitary = fatten(gauge, {.link = 1.0 / 8});
+  const double error = project(unitary);
+  return {fatten(unitary, {.link = 1 + action.naik_epsilon / 8, .lepage = -1.0 / 8}),
+          lengthen(unitary, -(1 + action.naik_epsilon) / 24), error};
+}
 
 }  // namespace kdslash

@@ -122,22 +122,19 @@ void negate(const GaugeField& to, const GaugeField& from, const std::array<unsig
 }
 
 void refuse_phases(Phases phases, const std::string& what) {
-  if (phases == Phases::Milc) {
+  if (phases == Phases::Milc)
     throw BadSetting(concat(what, " hold MILC's staggered phases, which the operators would apply a second time; ",
-                            "--stored-phases milc takes them out on reading"));
-  }
-  if (phases == Phases::Other) {
-    throw BadSetting(concat(what, " hold staggered phases that are not MILC's, the only ones that --stored-phases ",
+                            "`stored-phases` milc takes them out on reading"));
+  if (phases == Phases::Other)
+    throw BadSetting(concat(what, " hold staggered phases that are not MILC's, the only ones that `stored-phases` ",
                             "takes out; save the links without them"));
-  }
 }
 
 // A link crosses the boundary from each of a tile's last `length` slices.
 Negated declared_slices(int slices, const ReadOptions& options, const std::string& what) {
-  if (options.link_length != 1 && options.link_length != 3) {
+  if (options.link_length != 1 && options.link_length != 3)
     throw Error(what + " do not show on which slices their antiperiodic sign lies; give link_length: 1 for thin or " +
                 "fat links, 3 for long ones");
-  }
   const int period = slices / options.tile[3];
   Negated negated(slices);
   for (int t = 0; t < slices; ++t) negated[t] = t % period >= period - *options.link_length ? 1 : 0;
@@ -167,7 +164,7 @@ bool settle_signs(GaugeField& gauge, const ReadOptions& options, const std::stri
   const int slices = directions.slices();
   if (declared == StoredPhases::None || found == Phases::Other) refuse_phases(found, what);
   if (declared == StoredPhases::Milc && found == Phases::None)
-    throw BadSetting(what + " hold no staggered phases; leave --stored-phases out");
+    throw BadSetting(what + " hold no staggered phases; leave `stored-phases` out");
 
   if (declared == StoredPhases::None || found == Phases::None) {
     Negated repeats = negated_slices(directions).value_or(Negated(slices));

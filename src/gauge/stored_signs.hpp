@@ -5,7 +5,6 @@
 // one way on average. Every call is collective.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "kdslash/io.hpp"

@@ -1,10 +1,10 @@
 // Stout smearing.
 #include <algorithm>
 
-#include "core/message.hpp"
 #include "gauge/staples.hpp"
 #include "gauge/stored_signs.hpp"
 #include "kdslash/plan.hpp"
+#include "options/parameter.hpp"
 
 namespace kdslash {
 namespace {
@@ -59,13 +59,10 @@ void stout_step(const GaugeField& result, const GaugeField& gauge, const StoutSm
 }  // namespace
 
 void check_stout(const StoutSmearing& smearing) {
-  if (!(std::abs(smearing.rho) <= 100))
-    throw BadSetting(concat("--stout-rho is ", smearing.rho, ", but must be from -100 to 100"));
-  if (smearing.steps < 0 || smearing.steps > 1000)
-    throw BadSetting(concat("--stout-steps is ", smearing.steps, ", but must be from 0 to 1000"));
+  check_values(smearing);
   const bool asked = smearing.rho != 0 || smearing.steps > 0 || smearing.axes != StoutSmearing().axes;
   if (asked && (smearing.rho == 0 || smearing.steps == 0 || std::ranges::count(smearing.axes, true) < 2))
-    throw BadSetting("no link would be smeared: that needs --stout-rho, --stout-steps and at least two --stout-axes");
+    throw BadSetting("no link would be smeared: that needs `stout-rho`, `stout-steps` and at least two `stout-axes`");
 }
 
 GaugeField stout_smeared(const GaugeField& gauge, const StoutSmearing& smearing) {

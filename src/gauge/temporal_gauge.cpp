@@ -43,9 +43,8 @@ TemporalGauge::TemporalGauge(const GaugeField& gauge) {
   g_ = View<Link*>(uninitialised("kdslash::temporal_gauge"), lattice.local_volume());
   std::vector<Link> host(lattice.local_volume() / lattice.local()[3], unit_link());
   const int doubles = static_cast<int>(18 * host.size());
-  if (lattice.origin()[3] > 0) {
+  if (lattice.origin()[3] > 0)
     MPI_Recv(host.data(), doubles, MPI_DOUBLE, lattice.neighbour(3, -1), 0, lattice.comm(), MPI_STATUS_IGNORE);
-  }
   const auto edge = to_device("kdslash::temporal_gauge::edge", host.data(), host.size());
   integrate(g_, edge, gauge.data().links);
   if (lattice.origin()[3] + lattice.local()[3] < lattice.global()[3]) {

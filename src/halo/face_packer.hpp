@@ -17,6 +17,7 @@ class FaceBuffers {
   static constexpr bool narrows = precision == Precision::Single || (precision == Precision::Double && lanes == 1);
 
  public:
+  FaceBuffers() = default;
   FaceBuffers(const Exchange& exchange, Pack* (Exchange::*buffer)(int) const, Precision stored) : stored_(stored) {
     for (int axis = 0; axis < 4; ++axis) {
       forward_ = forward_.with(axis, (exchange.*buffer)(2 * axis));
@@ -68,11 +69,11 @@ class FaceBuffers {
 // f ^ dagger. With several lanes, the sites of `faces` stand for groups.
 template <Precision precision, int lanes, class Spin>
 struct FacePacker {
-  Fermions<precision, Spin::count> in;
-  FaceBuffers<precision, Spin::face_count, lanes> outgoing;
+  Fermions<precision, Spin::count> in = {};
+  FaceBuffers<precision, Spin::face_count, lanes> outgoing = {};
   Faces faces;
-  int parity;  // of `in`
-  int dagger;  // 1 for D†
+  int parity = 0;  // of `in`
+  int dagger = 0;  // 1 for D†
 
   // The scale comes last, so that no sum can be fused with it: every kernel then packs the same bits.
   template <class Loaded>
@@ -87,8 +88,7 @@ struct PackKernel {
   Layout layout;
 
   void launch(const Space& space) const {
-    const Faces& faces = packer.faces;
-    const int sites = faces.sites(0) + faces.sites(1) + faces.sites(2) + faces.sites(3);
+    const int sites = packer.faces.sites(0) + packer.faces.sites(1) + packer.faces.sites(2) + packer.faces.sites(3);
     Kokkos::parallel_for("kdslash::halo::pack", lightweight(Range(space, 0, 2 * sites * packer.in.slices())), *this);
   }
 
@@ -100,29 +100,6 @@ struct PackKernel {
     for (; face < 7 && index >= faces.sites(axis_of(face)); ++face) index -= faces.sites(axis_of(face));
     const Place place = layout.place(faces.source(face, index, packer.parity), slice);
     packer.pack(face, index, slice, packer.in.template load_scaled<lanes>(packer.in.index(place)));
-  }
-};
-
-// A thread of the interior pass has just loaded the input site that has its own number, its neighbour along x. So it
-// packs that site without a launch, and without reading memory again. It finds the coordinates anew, because keeping
-// them would cost registers all through the hop.
-template <Precision precision, class Spin>
-struct SitePacker {
-  FacePacker<precision, 1, Spin> packer;
-  Divisor slices, half_x, y, z;
-
-  KDSLASH_INLINE void operator()(int index) const {
-    int rest = index;
-    const int slice = slices.take(rest);
-    Point p = {2 * half_x.take(rest), y.take(rest), z.take(rest), 0};
-    p.t = rest;
-    p.x += parity_of(p) ^ packer.parity;
-    KDSLASH_ROLLED
-    for (unsigned faces = packer.faces.faces_with(p); faces != 0; faces &= faces - 1) {
-      const int number = packer.faces.index_in(lowest_bit(faces), p);
-      // The sign is zero. It hides that the load is invariant, or all eight projections would be made ahead, and spill.
-      packer.pack(lowest_bit(faces), number, slice, packer.in.template load_scaled<1>(index + (number >> 31)));
-    }
   }
 };
 

@@ -19,14 +19,12 @@ void fill(const Space& space, Pack* forward, Pack* backward, std::int64_t packs,
 }
 
 double wrong_words(const Pack* ghost, std::int64_t packs, int rank, int face, unsigned turn) {
-  double total = 0;
-  Kokkos::parallel_reduce(
-      "kdslash::probe::check", Range(0, packs),
-      KOKKOS_LAMBDA(std::int64_t i, double& wrong) {
+  return max_over(
+      "kdslash::probe::check", packs, KOKKOS_LAMBDA(std::int64_t i) {
+        double wrong = 0;
         for (int k = 0; k < 4; ++k) wrong += ghost[i].words[k] == pattern(rank, face, turn, i).words[k] ? 0 : 1;
-      },
-      total);
-  return total;
+        return wrong;
+      });
 }
 
 }  // namespace

@@ -88,10 +88,7 @@ void PendingFile::commit() {
 }
 
 void write_text_atomically(const fs::path& path, std::string_view text) {
-  if (!replaceable_target(path)) {
-    append(path, path, text, Sync::No);
-    return;
-  }
+  if (!replaceable_target(path)) return append(path, path, text, Sync::No);
   PendingFile pending(path);
   append(path, pending.temporary(), text, Sync::Yes);
   pending.commit();

@@ -7,7 +7,8 @@ namespace kdslash::io {
 namespace {
 
 ArrayShape array_shape(FieldShape shape) {
-  return {.slices = shape.slices, .inner = shape.spins == 1 ? std::vector{3} : std::vector{shape.spins, 3}};
+  return {.slices = shape.slices,
+          .inner = quark_shape(shape).spins == 1 ? std::vector{3} : std::vector{shape.spins, 3}};
 }
 
 NpyLayout describe(MPI_Comm comm, const std::filesystem::path& path, FieldShape shape) {
@@ -43,39 +44,28 @@ double load_slice(FermionField& field, int slice, const Box& box, Block& block, 
       }
     }
   });
-  for (const Run& run : runs(field.lattice(), box)) {
+  for (const Run& run : runs(field.lattice(), box))
     field.write(slice, run.local_site, std::span(values).subspan(run.box_site * numbers, run.sites * numbers));
-  }
   return largest;
 }
 
-double load_c_order(FermionField& field, const File& file, const NpyLayout& layout) {
-  const std::int64_t step = layout.number.bytes();
-  const auto list = chunks(local_box(field.lattice()), layout.array.order, field.shape().numbers_per_slice());
-  double largest = 0;
-  for (int slice = 0; slice < field.shape().slices; ++slice) {
-    for (const Box& box : list) {
-      Block block(layout.array, box, slice, 1);
-      block.read(file);
-      largest = std::max(
-          largest, load_slice(field, slice, box, block, layout.number, {.start = 0, .spin = 3 * step, .colour = step}));
-    }
-  }
-  return largest;
-}
-
-double load_fortran_order(FermionField& field, const File& file, const NpyLayout& layout) {
+// In C's order each slice is a plane of the file. In Fortran's each spin and colour is, and the slices lie together.
+double load_array(FermionField& field, const File& file, const NpyLayout& layout) {
   const FieldShape shape = field.shape();
-  const std::int64_t numbers = std::int64_t{shape.slices} * shape.numbers_per_slice();
+  const std::int64_t step = layout.number.bytes();
+  const bool c_order = layout.array.order == SiteOrder::Natural;
+  const int together = c_order ? 1 : shape.slices;
   double largest = 0;
-  for (const Box& box : chunks(local_box(field.lattice()), layout.array.order, numbers)) {
-    Block block(layout.array, box, 0, layout.array.planes);
-    block.read(file);
-    const std::int64_t plane = block.plane_bytes();
-    for (int slice = 0; slice < shape.slices; ++slice) {
-      largest = std::max(
-          largest, load_slice(field, slice, box, block, layout.number,
-                              {.start = slice * layout.number.bytes(), .spin = plane, .colour = shape.spins * plane}));
+  for (int first = 0; first < shape.slices; first += together) {
+    for (const Box& box :
+         chunks(local_box(field.lattice()), layout.array.order, std::int64_t{together} * shape.numbers_per_slice())) {
+      Block block(layout.array, box, first, c_order ? 1 : layout.array.planes);
+      block.read(file);
+      const std::int64_t plane = block.plane_bytes();
+      for (int i = 0; i < together; ++i) {
+        const Strides strides = c_order ? Strides{0, 3 * step, step} : Strides{i * step, plane, shape.spins * plane};
+        largest = std::max(largest, load_slice(field, first + i, box, block, layout.number, strides));
+      }
     }
   }
   return largest;
@@ -92,9 +82,8 @@ void store_slices(const FermionField& field, const File& file, std::int64_t offs
   for (int slice = 0; slice < array.planes; ++slice) {
     for (const Box& box : list) {
       values.resize(volume(box.size) * numbers);
-      for (const Run& run : runs(field.lattice(), box)) {
+      for (const Run& run : runs(field.lattice(), box))
         field.read(slice, run.local_site, std::span(values).subspan(run.box_site * numbers, run.sites * numbers));
-      }
       Block block(array, box, slice, 1);
       encode(values, std::endian::little, block.record({}));
       block.write(file);
@@ -130,13 +119,10 @@ void read_fermion(FermionField& field, const std::filesystem::path& path) {
   const io::NpyLayout layout = io::describe(lattice.comm(), path, field.shape());
   double largest = 0;
   io::on_all_ranks(lattice.comm(), path, [&] {
-    if (layout.array.extents != lattice.global()) {
+    if (layout.array.extents != lattice.global())
       io::refuse("its extents are ", to_string(layout.array.extents), ", but the lattice is ",
                  to_string(lattice.global()), "; an array's axes run t, z, y, x");
-    }
-    const io::File file(path, io::File::Mode::Read);
-    largest =
-        (layout.array.order == io::SiteOrder::Natural ? io::load_c_order : io::load_fortran_order)(field, file, layout);
+    largest = io::load_array(field, io::File(path, io::File::Mode::Read), layout);
   });
   require_in_range(all_reduce(lattice.comm(), largest, MPI_MAX), field.precision(), path.string() + ": the array");
 }

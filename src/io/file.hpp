@@ -14,7 +14,7 @@ namespace kdslash::io {
 // Code under on_all_ranks says only what is wrong; the file's name is added there.
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
-  throw Error(concat(parts...));
+  throw BadSetting(concat(parts...));
 }
 
 // Every transfer is checked. Not collective: ranks touch disjoint parts, or only read.

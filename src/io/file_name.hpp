@@ -5,6 +5,7 @@
 #include <map>
 
 #include "io/header_text.hpp"
+#include "options/text.hpp"
 
 namespace kdslash::io {
 
@@ -21,6 +22,14 @@ inline std::string promised_format(const std::filesystem::path& path) {
   if (extension == ".SCIDAC" || extension == ".QIO") return "ildg";
   if (extension == ".TXT") return "json";
   return std::ranges::count(others, extension) > 0 ? extension : "";
+}
+
+// That of links, if the name promises one that can be written.
+inline std::optional<GaugeFormat> format_of_name(const std::filesystem::path& path) {
+  for (const auto& [label, format] : choices_of(GaugeFormat())) {
+    if (label == promised_format(path)) return format;
+  }
+  return std::nullopt;
 }
 
 inline void check_name(const std::filesystem::path& path, std::string_view format) {

@@ -19,13 +19,13 @@ void refuse_foreign(std::string_view start, std::string_view expected) {
     std::string_view description;
   };
   static constexpr auto kinds = std::to_array<Kind>({
-      {"version https://git-lfs", "a Git LFS pointer, not the data; get that with `git lfs pull`"},
-      {"/annex/objects/", "a git-annex pointer, not the data; get that with `git annex get`"},
-      {"\x1f\x8b\x08", "compressed with gzip; unpack it with `gunzip`"},
+      {"version https://git-lfs", "a Git LFS pointer, not the data; get that with 'git lfs pull'"},
+      {"/annex/objects/", "a git-annex pointer, not the data; get that with 'git annex get'"},
+      {"\x1f\x8b\x08", "compressed with gzip; unpack it with 'gunzip'"},
       {"BZh", "compressed with bzip2; unpack it with `bunzip2`"},
-      {"\3757zXZ", "compressed with xz; unpack it with `unxz`"},
-      {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with `unzstd`"},
-      {"PK\x03\x04", "a zip or .npz archive; unpack it with `unzip`"},
+      {"\3757zXZ", "compressed with xz; unpack it with 'unxz'"},
+      {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with 'unzstd'"},
+      {"PK\x03\x04", "a zip or .npz archive; unpack it with 'unzip'"},
       {"20103", "a MILC file in text form; save it with save_serial"},
       {"\x89HDF", "an HDF5 file"},
       {"\xef\xbb\xbf", "text with a byte-order mark, as an editor saves it"},

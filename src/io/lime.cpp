@@ -34,10 +34,9 @@ class Records {
       offset += header_bytes;
       const std::string type = header.substr(16, header.find('\0', 16) - 16);
       const auto length = load<std::uint64_t>(header.data() + 8, std::endian::big);
-      if (length > static_cast<std::uint64_t>(file.size() - offset)) {
+      if (length > static_cast<std::uint64_t>(file.size() - offset))
         refuse("is truncated: the LIME record ", excerpt(type), " has a size of ", length, " bytes, but only ",
                file.size() - offset, " follow");
-      }
       list_.push_back({.type = type, .offset = offset, .length = static_cast<std::int64_t>(length)});
       if (list_.back().is_binary()) binaries_.push_back(static_cast<int>(list_.size()) - 1);
     }
@@ -63,9 +62,8 @@ class Records {
 
  private:
   std::string text(const Record& record) const {
-    if (record.length > max_header_bytes) {
+    if (record.length > max_header_bytes)
       refuse("the LIME record ", record.type, " has ", record.length, " bytes; the limit for text is 1 MB");
-    }
     return file_->read_up_to(record.offset, record.length);
   }
 
@@ -129,9 +127,8 @@ int real_bytes(std::string_view precision) {
 }
 
 Extents apply_ildg_format(std::string_view xml, LinkLayout& layout) {
-  if (const auto field = element(xml, "field"); !field.empty() && upper_case(field) != "SU3GAUGE") {
+  if (const auto field = element(xml, "field"); !field.empty() && upper_case(field) != "SU3GAUGE")
     refuse("<field> is ", excerpt(field), ", not su3gauge");
-  }
   if (const auto rows = element(xml, "rows"); !rows.empty()) layout.rows = parse_count("<rows>", rows);
   if (layout.rows != 2 && layout.rows != 3) refuse("<rows> is ", layout.rows, ", not 2 or 3");
   layout.number.real_bytes = real_bytes(element(xml, "precision"));
@@ -177,11 +174,10 @@ bool is_lime(std::string_view start) {
 
 LinkLayout describe_lime(const File& file) {
   const Records records(file);
-  if (records.binaries().empty()) {
+  if (records.binaries().empty())
     refuse(
         "is a LIME file that holds no gauge field: it has no ildg-binary-data or scidac-binary-data record; is it "
         "truncated?");
-  }
   std::vector<int> fields = records.binaries();
   const auto description = [&](int binary) { return records.beside(binary, -1, "scidac-private-record-xml"); };
   std::erase_if(fields, [&](int binary) {
@@ -214,9 +210,8 @@ LinkLayout describe_lime(const File& file) {
   auto extents = scidac_extents(file_xml);
   if (const std::string format = records.beside(field, -1, "ildg-format"); !format.empty()) {
     const Extents ildg = apply_ildg_format(format, layout);
-    if (extents && *extents != ildg) {
+    if (extents && *extents != ildg)
       refuse("the extents are ", to_string(ildg), " in ildg-format, but ", to_string(*extents), " in <dims>");
-    }
     extents = ildg;
   } else if (extents) {
     layout.number.real_bytes = real_bytes(element(description(field), "precision"));
@@ -227,9 +222,8 @@ LinkLayout describe_lime(const File& file) {
   }
   layout.place(data.offset, *extents);
   const auto volume_format = element(file_xml, "volfmt");
-  if (static_cast<double>(data.length) < layout.array.bytes() && (volume_format == "1" || volume_format == "2")) {
+  if (static_cast<double>(data.length) < layout.array.bytes() && (volume_format == "1" || volume_format == "2"))
     refuse("is one part of a SciDAC multi-file or partitioned set; only single files are read");
-  }
   check_size(layout.array, data.offset + data.length, "the binary record");
   return layout;
 }

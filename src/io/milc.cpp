@@ -21,13 +21,11 @@ LinkLayout describe_milc(const File& file) {
   const auto word = [&](int offset) { return load<std::uint32_t>(header.data() + offset, order); };
 
   Extents extents = {};
-  for (int axis = 0; axis < 4; ++axis) {
+  for (int axis = 0; axis < 4; ++axis)
     extents[axis] = parse_count("an extent in the MILC header", std::to_string(word(4 + 4 * axis)));
-  }
-  if (!old && word(84) != 0) {
+  if (!old && word(84) != 0)
     refuse("is a MILC file with a site list (order ", word(84),
            "), as checkpoints are; only natural order is read, which MILC writes with save_serial or save_parallel");
-  }
   LinkLayout layout = {.format = GaugeFormat::Milc, .number = {.real_bytes = 4, .order = order}};
   if (!old) layout.checksum = {.kind = ChecksumKind::Milc, .words = {word(88), word(92)}};
   layout.place(header_bytes, extents);

@@ -11,10 +11,9 @@ class Header {
   explicit Header(const File& file) : text_(upper_case(file.read_up_to(0, max_header_bytes))) {
     while (true) {
       const auto end = text_.find('\n', length_);
-      if (end == std::string::npos) {
+      if (end == std::string::npos)
         refuse("the NERSC header has no END_HEADER line that ends in LF or CRLF",
                file.size() > max_header_bytes ? " within its limit of 1 MB" : "; the file is truncated or damaged");
-      }
       const auto line = trim(std::string_view(text_).substr(length_, end - length_));
       length_ = end + 1;
       if (line == "END_HEADER") return;
@@ -87,9 +86,8 @@ LinkLayout describe_nersc(const File& file) {
     const std::string key = concat("DIMENSION_", axis + 1);
     extents[axis] = parse_count(key, header.require(key));
   }
-  if (const auto sum = header.find("CHECKSUM"); !sum.empty()) {
+  if (const auto sum = header.find("CHECKSUM"); !sum.empty())
     layout.checksum = {.kind = ChecksumKind::Nersc, .words = {parse_hex("CHECKSUM", sum), 0}};
-  }
   layout.place(header.length(), extents);
   check_size(layout.array, file.size());
   return layout;

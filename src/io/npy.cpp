@@ -20,9 +20,8 @@ std::string_view after_key(std::string_view dictionary, std::string_view key) {
 NumberType number_type(std::string_view text) {
   const bool is_string = text.starts_with('\'') || text.starts_with('"');
   const auto name = is_string ? text.substr(1, text.find(text[0], 1) - 1) : text;
-  if (name != "<c8" && name != ">c8" && name != "<c16" && name != ">c16") {
+  if (name != "<c8" && name != ">c8" && name != "<c16" && name != ">c16")
     refuse("the array's type is ", excerpt(name), ", not complex64 or complex128; convert it with astype(complex)");
-  }
   return {.real_bytes = name.ends_with('8') ? 4 : 8, .order = name[0] == '>' ? std::endian::big : std::endian::little};
 }
 
@@ -46,11 +45,7 @@ std::vector<int> parse_tuple(std::string_view text) {
   return sizes;
 }
 
-std::string list(const std::vector<int>& sizes) {
-  std::string text;
-  for (const int size : sizes) text += concat(text.empty() ? "" : ", ", size);
-  return text;
-}
+std::string list(const std::vector<int>& sizes) { return join(mapped(sizes, concat<int>)); }
 
 std::string tuple(const ArrayShape& shape, std::string_view lattice_axes) {
   return concat('(', shape.leading > 0 ? concat(shape.leading, ", ") : "",
@@ -62,14 +57,14 @@ std::string advice(const std::vector<int>& sizes, const ArrayShape& shape) {
   if (shape.inner.size() > 2 || sizes.size() < 5 || sizes.back() != 3) return "";
   const bool spinor = shape.inner.size() == 2;
   const std::size_t axes = 4 + shape.inner.size();
-  if (spinor && sizes.size() == 5) return "; without a spin axis it would fit a staggered --operator";
+  if (spinor && sizes.size() == 5) return "; without a spin axis it would fit a staggered `operator`";
   if (spinor && sizes[sizes.size() - 2] != 4) return "";
-  if (sizes.size() == axes) return "; without a leading axis it would fit a one-flavour 4D --operator, without --rhs";
+  if (sizes.size() == axes) return "; without a leading axis it would fit a one-flavour 4D `operator`, without `rhs`";
   if (sizes.size() != axes + 1) return "";
   if (!spinor)
-    return concat("; its leading axis would fit --rhs ", sizes[0],
-                  sizes[4] == 4 ? ", or it is a spinor, for another --operator" : "");
-  return concat("; its leading axis would fit --rhs ", sizes[0], ", or --ls ", sizes[0], " with a 5D --operator",
+    return concat("; its leading axis would fit `rhs` ", sizes[0],
+                  sizes[4] == 4 ? ", or it is a spinor, for another `operator`" : "");
+  return concat("; its leading axis would fit `rhs` ", sizes[0], ", or `ls` ", sizes[0], " with a 5D `operator`",
                 sizes[0] == 2 ? ", or a doublet" : "");
 }
 

@@ -24,9 +24,8 @@ LinkLayout describe(MPI_Comm comm, const std::filesystem::path& path) {
 void fit_to_lattice(LinkLayout& layout, const Extents& global, const Extents& tile) {
   Extents extents = {};
   for (int axis = 0; axis < 4; ++axis) {
-    if (tile[axis] < 1 || global[axis] % tile[axis] != 0) {
+    if (tile[axis] < 1 || global[axis] % tile[axis] != 0)
       refuse("the tile counts ", to_string(tile), " must be positive and divide the lattice, ", to_string(global));
-    }
     extents[axis] = global[axis] / tile[axis];
   }
   if (layout.bare_bytes) fit_bare_links(layout, extents);
@@ -43,9 +42,8 @@ Checksum load_links(GaugeField& gauge, const File& file, const LinkLayout& layou
   double done = 0;
   for (const Box& box : list) {
     const auto values = read_links(file, layout, box, checksum);
-    for (const Run& run : runs(gauge.lattice(), box)) {
+    for (const Run& run : runs(gauge.lattice(), box))
       gauge.write(run.local_site, std::span(values).subspan(run.box_site * numbers, run.sites * numbers));
-    }
     if (progress) progress(++done / static_cast<double>(list.size()));
   }
   return checksum;
@@ -58,15 +56,13 @@ void check_mean(const char* what, const std::optional<StoredMean>& stored, doubl
 }
 
 void check_links(const LinkLayout& layout, const Checksum& checksum, const GaugeObservables& observables) {
-  if (checksum != layout.checksum) {
+  if (checksum != layout.checksum)
     refuse("the stored checksum is ", layout.checksum.text(), ", but the data give ", checksum.text(),
            "; the file is damaged");
-  }
   // Half or twice the true volume fits the size too, in the other precision.
-  if (layout.bare_bytes && !(observables.unitarity_error < 1e-3)) {
+  if (layout.bare_bytes && !(observables.unitarity_error < 1e-3))
     refuse("records no extents, and read as ", to_string(layout.array.extents), " in ", 8 * layout.number.real_bytes,
            "-bit precision its links are not unitary; the extents are wrong, or the file is damaged");
-  }
   if (!std::isfinite(observables.unitarity_error)) refuse("some links are not finite; the file is damaged");
   check_mean("plaquette", layout.plaquette, observables.plaquette);
   check_mean("link trace", layout.link_trace, observables.link_trace);
@@ -102,15 +98,11 @@ GaugeFile read_gauge_file(const Lattice& lattice, const std::filesystem::path& p
   io::on_all_ranks(comm, path, [&] { io::check_links(layout, checksum, observables); });
   if (layout.bare_bytes) io::check_bare_extents(comm, path, layout);
   if (settle_signs(gauge, options, concat("the links of ", path.string()))) observables = measure(gauge);
-  if (checksum.kind == io::ChecksumKind::None)
-    warn(comm, path.string() + " has no checksum, so damage may go unnoticed");
+  const bool summed = checksum.kind != io::ChecksumKind::None;
+  if (!summed) warn(comm, path.string() + " has no checksum, so damage may go unnoticed");
   if (layout.fields > 1)
     warn(comm, concat(path.string(), " holds ", layout.fields, " gauge fields; the first was read"));
-  return {.gauge = gauge,
-          .format = layout.format,
-          .has_checksum = checksum.kind != io::ChecksumKind::None,
-          .observables = observables,
-          .checksum = checksum.kind != io::ChecksumKind::None ? checksum.text() : ""};
+  return {gauge, layout.format, summed, observables, summed ? checksum.text() : ""};
 }
 
 GaugeField read_gauge(const Lattice& lattice, const std::filesystem::path& path, const ReadOptions& options) {

@@ -64,9 +64,8 @@ std::vector<Run> runs(const Lattice& lattice, const Box& box) {
     Coordinates local = {};
     for (int axis = 0; axis < 4; ++axis) local[axis] = box.origin[axis] + row[axis] - lattice.origin()[axis];
     const std::int64_t first = natural_index(local, lattice.local());
-    if (list.empty() || list.back().local_site + list.back().sites != first) {
+    if (list.empty() || list.back().local_site + list.back().sites != first)
       list.push_back({.local_site = first, .box_site = natural_index(row, box.size)});
-    }
     list.back().sites += box.size[0];
   });
   return list;
@@ -82,9 +81,8 @@ Block::Block(const SiteArray& array, const Box& box, int first_plane, int planes
     const int axis = axes(array.order).in_file[level];
     const int sites_per_record = array.order == SiteOrder::ZPairs && axis == 2 ? 2 : 1;
     auto& places = places_[axis];
-    for (int i = 0; i < box.size[axis]; ++i) {
+    for (int i = 0; i < box.size[axis]; ++i)
       places.push_back((box.origin[axis] + i) % array.extents[axis] / sites_per_record * file_plane_bytes_);
-    }
     auto& offsets = offsets_[level] = places;
     std::ranges::sort(offsets);
     offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());

@@ -13,16 +13,10 @@ struct Writer {
 };
 
 Writer writer_for(const std::filesystem::path& path, GaugeFormat format) {
-  switch (format) {
-    case GaugeFormat::Nersc:
-      return {.frame = nersc_frame, .checksum = ChecksumKind::Nersc, .order = std::endian::big};
-    case GaugeFormat::Ildg:
-      return {.frame = ildg_frame, .checksum = ChecksumKind::Scidac, .order = std::endian::big};
-    case GaugeFormat::Npy:
-      return {.frame = npy_gauge_frame, .checksum = ChecksumKind::None, .order = std::endian::little};
-    default:
-      refuse(path.string(), ": the format ", name(format), " is only read; nersc, ildg and npy can be written");
-  }
+  if (format == GaugeFormat::Nersc) return {nersc_frame, ChecksumKind::Nersc, std::endian::big};
+  if (format == GaugeFormat::Ildg) return {ildg_frame, ChecksumKind::Scidac, std::endian::big};
+  if (format == GaugeFormat::Npy) return {npy_gauge_frame, ChecksumKind::None, std::endian::little};
+  refuse(path.string(), ": the format ", name(format), " is only read; nersc, ildg and npy can be written");
 }
 
 // Returns this rank's share of the checksum.
@@ -35,9 +29,8 @@ Checksum store_links(const GaugeField& gauge, const File& file, const LinkLayout
   double done = 0;
   for (const Box& box : list) {
     values.resize(volume(box.size) * numbers);
-    for (const Run& run : runs(gauge.lattice(), box)) {
+    for (const Run& run : runs(gauge.lattice(), box))
       gauge.read(run.local_site, std::span(values).subspan(run.box_site * numbers, run.sites * numbers));
-    }
     Block block(array, box, 0, 1);
     encode(values, layout.number.order, block.record({}));
     const std::int64_t first = natural_index(box.origin, array.extents);
@@ -62,9 +55,8 @@ void write_gauge(const GaugeField& gauge, const std::filesystem::path& path, Gau
   io::check_name(path, name(format));
   const Lattice& lattice = gauge.lattice();
   const GaugeObservables observables = measure(gauge);
-  if (!std::isfinite(observables.unitarity_error)) {
+  if (!std::isfinite(observables.unitarity_error))
     io::refuse(path.string(), ": not written, because some links are not finite");
-  }
   io::LinkLayout layout = {.format = format, .number = {.order = writer.order}, .checksum = {.kind = writer.checksum}};
   const auto frame = [&] { return writer.frame(lattice.global(), observables, layout.checksum); };
   layout.place(std::ssize(frame().before), lattice.global());

@@ -68,18 +68,16 @@ Extents pick(const Part& part, int ranks, const std::optional<Extents>& requeste
   std::ranges::sort(grids, {}, [&](const Extents& grid) { return std::pair(surface(part, grid), grid); });
   if (!requested && !grids.empty()) return grids.front();
   if (requested && std::ranges::find(grids, *requested) != grids.end()) return *requested;
-  if (grids.empty()) {
+  if (grids.empty())
     throw Error(concat("no grid of ", ranks, " ranks divides ", misfit, "; use another lattice, or ",
                        nearest_counts(part, ranks), " ranks"));
-  }
-  std::vector<std::string> best;
-  for (std::size_t i = 0; i < std::min<std::size_t>(grids.size(), 6); ++i) best.push_back(to_string(grids[i]));
+  grids.resize(std::min<std::size_t>(grids.size(), 6));
   const auto all = factorisations(ranks);
   throw Error(concat("grid ", to_string(*requested),
                      std::ranges::count(all, *requested) > 0
                          ? " does not divide " + misfit
                          : concat(" does not match the number of ranks, which is ", ranks),
-                     "; grids that would work: ", join(best)));
+                     "; grids that would work: ", join(mapped(grids, to_string))));
 }
 
 }  // namespace
@@ -100,8 +98,8 @@ Extents implied_grid(const Extents& global, const std::string& source, const Ext
   Extents grid = {};
   std::ranges::transform(global, local, grid.begin(), [](int all, int own) { return all % own == 0 ? all / own : 0; });
   if (volume(grid) == ranks && requested.value_or(grid) == grid) return grid;
-  throw BadSetting(concat("--local-lattice ", to_string(local), " on ", ranks, " rank(s)",
-                          requested ? " with --grid " + to_string(*requested) : "", " does not make up the ",
+  throw BadSetting(concat("`local-lattice` ", to_string(local), " on ", ranks, " rank(s)",
+                          requested ? " with `grid` " + to_string(*requested) : "", " does not make up the ",
                           to_string(global), " of ", source, "; leave it out"));
 }
 

@@ -5,8 +5,6 @@
 
 namespace kdslash {
 
-inline constexpr int max_extent = 1 << 15;  // keeps every volume within 64 bits
-
 inline std::int64_t natural_index(const Coordinates& site, const Extents& extents) {
   std::int64_t index = 0;
   for (int axis = 3; axis >= 0; --axis) index = index * extents[axis] + site[axis];

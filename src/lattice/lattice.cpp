@@ -3,6 +3,7 @@
 
 #include "core/misuse.hpp"
 #include "lattice/grid.hpp"
+#include "options/parameter.hpp"
 
 namespace kdslash {
 namespace {
@@ -62,10 +63,9 @@ LatticeOptions placed_as(MPI_Comm cartesian, const std::array<int, 4>& axes, Lat
 Lattice::Lattice(MPI_Comm comm, const Extents& global, const LatticeOptions& options)
     : global_(global), options_(options) {
   require_mpi(comm, "a Lattice");
-  const auto [x, y, z, t] = options.partition;
-  require_same(comm, {"lattice " + to_string(global), "grid " + (options.grid ? to_string(*options.grid) : "unset"),
-                      concat("partition ", x, y, z, t), concat("transport ", static_cast<int>(options.transport))});
-  checked(options.transport, Transport::Nccl, "Transport");
+  require_same(comm, {"lattice " + to_string(global)});
+  require_same_values(comm, options);
+  check_values(LatticeOptions{.transport = options.transport});  // choose_grid has more to say of a bad grid
   rank_ = rank_in(comm);
   grid_ = choose_grid(global, ranks_in(comm), options.grid);
   if (!options.places.empty()) ranks_at_ = ranks_at(options, ranks());

@@ -24,6 +24,7 @@ struct Layout {
   int lanes;    // their product
   int groups;   // in one parity
 
+  Layout() = default;
   // Takes `width` lanes if cells of at least `min_extent` allow it, else one.
   Layout(const Lattice& lattice, int width, int min_extent)
       : cell(to_point(lattice.local())), cells{1, 1, 1, 1}, lanes(1) {

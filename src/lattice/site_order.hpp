@@ -9,8 +9,7 @@ namespace kdslash {
 struct Site {
   Point point;  // within the cell; for a single lane of a vectorised layout, within the rank
   Place place;
-  bool active = true;
-  const void* shared = nullptr;  // what the site's slices share in team scratch
+  bool active = true;  // false where an exterior pass has reached the site through another face too
 };
 
 // Each length divides the next larger one along its axis.
@@ -39,7 +38,7 @@ class SiteOrder {
         slabs_y_(cell_.y / blocking.slab[0]) {}
 
   KDSLASH_INLINE const Divisor& slices() const { return slices_; }
-  KDSLASH_INLINE int items() const { return items_; }
+  int items() const { return items_; }
 
   KDSLASH_INLINE Site site(int item) const {
     const int slice = slices_.take(item);

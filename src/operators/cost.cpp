@@ -1,6 +1,5 @@
 #include "operators/cost.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "operators/actions/description.hpp"
@@ -12,31 +11,15 @@ bool is_piece(Form form) { return form != Form::Hop && form != Form::Full && !is
 double site_count(const Extents& extents) { return static_cast<double>(volume(extents)); }
 
 double flops_per_site(const Flops& part, Form form) {
-  switch (form) {
-    case Form::Hop:
-      return part.hop;
-    case Form::Full:
-      return part.hop + part.site_term + part.combine;
-    case Form::Schur:
-      return 2 * part.hop + part.site_term + part.inverse + part.combine;
-    case Form::SchurSym:
-      return 2 * part.hop + 2 * part.inverse + part.combine;
-    case Form::Dslash4pre:
-      return part.b;
-    case Form::Dslash5:
-    case Form::Site:
-      return part.site_term;
-    case Form::M5inv:
-    case Form::SiteInverse:
-      break;
-  }
-  return part.inverse;
+  if (form == Form::Hop) return part.hop;
+  if (form == Form::Full) return part.hop + part.site_term + part.combine;
+  if (is_schur(form))
+    return 2 * part.hop + (form == Form::Schur ? part.site_term : part.inverse) + part.inverse + part.combine;
+  const Recipe piece = recipe_of(form);
+  return piece == Recipe::B ? part.b : piece == Recipe::Site ? part.site_term : part.inverse;
 }
 
-double real_bytes(Precision precision) {
-  if (precision == Precision::Half) return 2;
-  return precision == Precision::Single ? 4 : 8;
-}
+double real_bytes(Precision precision) { return 8 >> static_cast<int>(precision); }
 
 // Reals that share one norm in 16 bits.
 double block_bytes(int reals, Precision precision) {
@@ -100,8 +83,8 @@ HaloTraffic halo_traffic(const Geometry& geometry, const Action& action, Form fo
     Extents face = geometry.local();
     face.at(axis) = description.stencil.depth;
     traffic.face_bytes.at(axis) = static_cast<std::int64_t>(parity_bytes(face, shape, halo_precision(options)));
-    traffic.exchanges =
-        static_cast<int>(description.forms.factors(form, Dagger::No).after.size()) * (form == Form::Full ? 2 : 1);
+    traffic.exchanges = static_cast<int>(description.forms.factors(recipe_of(form), Dagger::No).after.size()) *
+                        (form == Form::Full ? 2 : 1);
   }
   return traffic;
 }

@@ -31,4 +31,8 @@ inline Precision halo_precision(const OperatorOptions& options) {
 
 inline bool is_schur(Form form) { return form == Form::Schur || form == Form::SchurSym; }
 
+inline double field_bytes(const FermionField& half) {
+  return parity_bytes(half.lattice().global(), half.shape(), half.precision());
+}
+
 }  // namespace kdslash

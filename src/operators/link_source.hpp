@@ -22,7 +22,7 @@ class LinkSource {
 
   const StaggeredLinks& improved(const OperatorOptions& options, const Stencil& stencil) {
     if (improved_) return *improved_;
-    const auto [fat, lengthy, error] = stencil.improved(stencil.reads_gauge ? thin(options) : gauge_);
+    const auto [fat, lengthy, error] = stencil.improved(stencil.reads_gauge() ? thin(options) : gauge_);
     return improved_.emplace(
         StaggeredLinks{bare(fat, "the fat links", options), bare(lengthy, "the long links", options), error});
   }
@@ -32,8 +32,8 @@ class LinkSource {
     const auto [links, held_sign] = bare_links(gauge, what);
     if (!held_sign || options.time_boundary == TimeBoundary::Antiperiodic) return links;
     throw BadSetting(
-        what + " hold the antiperiodic sign, so --time-boundary periodic could mean either boundary. " +
-        "For antiperiodic fermions leave it out; for periodic ones give --boundary-phase 0,0,0,1 in its place");
+        what + " hold the antiperiodic sign, so `time-boundary` periodic could mean either boundary. " +
+        "For antiperiodic fermions leave it out; for periodic ones give `boundary-phase` 0,0,0,1 in its place");
   }
 
   GaugeField gauge_;

@@ -3,14 +3,14 @@
 #include <iomanip>
 
 #include "core/misuse.hpp"
-#include "kdslash/runtime.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash {
 
 Operator::Impl::Impl(const Lattice& lattice, const Action& action, const OperatorOptions& options)
     : action_(action), description_(describe(action)), options_(options) {
-  require_same(lattice.comm(), action, options);
+  require_same(lattice.comm(), {concat(name(action), options.tuner ? " with a tuner" : "")});
+  require_same_values(lattice.comm(), action, options);
   check_operator(action, Form::Hop, options);
   check_geometry(geometry_of(lattice), action);
   if (!description_.doubt.empty()) warn(lattice.comm(), description_.doubt);
@@ -49,7 +49,7 @@ Operator::Impl::Change Operator::Impl::with_links(LinkSource& source, const Acti
 }
 
 Operator::Impl::Change Operator::Impl::with_parameters(LinkSource& source, const Action& action) const {
-  require_same(lattice().comm(), action, options_);
+  require_same_values(lattice().comm(), action);
   check_operator(action, Form::Hop, options_);
   require_same_lattice(source.lattice(), lattice());
   const Description description = describe(action);
@@ -89,18 +89,18 @@ void Operator::Impl::set_mass(double value) {
   terms_.clear();
 }
 
-Form Operator::Impl::offered(Form form) const {
+Recipe Operator::Impl::offered(Form form) const {
   if (std::ranges::count(description_.forms.offered, form) == 0) check_operator(action_, form, options_);
-  return form;
+  return recipe_of(form);
 }
 
-const Operator::Impl::Terms& Operator::Impl::terms(Form form, Dagger dagger) {
-  if (const auto known = terms_.find({form, dagger}); known != terms_.end()) return known->second;
+const Operator::Impl::Terms& Operator::Impl::terms(Recipe recipe, Dagger dagger) {
+  if (const auto known = terms_.find({recipe, dagger}); known != terms_.end()) return known->second;
   const auto term = [&](const Product& product) {
     return runner_->prepare(description_.site_terms.term(product, dagger));
   };
   checked(dagger, Dagger::Yes, "Dagger");
-  Factors factors = description_.forms.factors(form, dagger);
+  Factors factors = description_.forms.factors(recipe, dagger);
   Terms made;
   if (factors.before) made.before = term(*factors.before);
   if (made.before && made.before->is_number() && !factors.after.empty()) {
@@ -109,7 +109,7 @@ const Operator::Impl::Terms& Operator::Impl::terms(Form form, Dagger dagger) {
   }
   for (const Product& product : factors.after) made.after.push_back(term(product));
   if (factors.diagonal) made.diagonal = term(*factors.diagonal);
-  return terms_[{form, dagger}] = made;
+  return terms_[{recipe, dagger}] = made;
 }
 
 FermionSpan Operator::Impl::temporary() {
@@ -125,39 +125,38 @@ void Operator::Impl::check_field(const FermionField& field, const char* role) co
                      " and ", shape_.slices, " in ", name(options_.precision)));
 }
 
-void Operator::Impl::check_fields(const FermionField& out, const FermionField& in, Form form) const {
+void Operator::Impl::check_fields(const FermionField& out, const FermionField& in, const Terms& steps) const {
   check_field(out, "output");
   check_field(in, "input");
+  const std::size_t hops = steps.after.size();
   const auto schur_parity = static_cast<int>(options_.parity);
-  if (is_schur(form) && !out.data().holds(schur_parity))
+  if (hops == 2 && !out.data().holds(schur_parity))
     throw Error(concat("the output of a Schur form must hold the ", schur_parity == 0 ? "even" : "odd", " sites"));
-  for (int parity = 0; parity < 2; ++parity) {
-    if (!out.data().holds(parity)) continue;
+  for (const int parity : parities_of(out)) {
     if (out.data().span(parity).packs == in.data().span(parity).packs)
       throw Error("output and input are aliased; use two fields");
-    const bool hops_once = form == Form::Hop || form == Form::Full;
-    const bool reads_own =
-        form != Form::Hop && !description_.stencil.only_leg && (!is_schur(form) || parity == schur_parity);
-    if ((hops_once && !in.data().holds(1 - parity)) || (reads_own && !in.data().holds(parity))) {
-      throw Error(concat("the input lacks sites that ", name(form), " reads for the output's ",
-                         parity == 0 ? "even" : "odd", " sites"));
-    }
+    const bool reads_own = hops == 2 ? parity == schur_parity : hops == 0 || steps.diagonal;
+    if ((hops == 1 && !in.data().holds(1 - parity)) || (reads_own && !in.data().holds(parity)))
+      throw Error(concat("the input lacks sites that this form reads for the output's ", parity == 0 ? "even" : "odd",
+                         " sites"));
   }
 }
 
-void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, Form form, Dagger dagger,
-                                    Phases* phases) {
-  check_fields(out, in, standard_form(form));
-  const Terms& steps = terms(form, dagger);
+// out = after[1] D after[0] D before in + diagonal in, as one pass for each D, and one for `before` if there is one.
+void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, Recipe recipe, Dagger dagger,
+                                    const Epilogue* epilogue, Phases* phases) {
+  const Terms& steps = terms(recipe, dagger);
+  check_fields(out, in, steps);
   const int hops = static_cast<int>(steps.after.size());
+  const Epilogue* const fused = hops > 0 && runner_->takes_epilogue() ? epilogue : nullptr;
   const PassTerm none;
-  for (int parity = 0; parity < 2; ++parity) {
-    if (!out.data().holds(parity)) continue;
-    if (is_schur(standard_form(form)) && parity != static_cast<int>(options_.parity)) {
+  for (const int parity : parities_of(out)) {
+    // A Schur form, which has two hops, is zero on the other parity.
+    if (hops == 2 && parity != static_cast<int>(options_.parity)) {
       clear(out.data().parities.at(parity));
       continue;
     }
-    // Results alternate between the output and the temporary, and end in the output.
+    // Results alternate between the output and the temporary, and end in the output. Each hop changes the parity.
     const auto target = [&](int hops_left) { return hops_left % 2 == 0 ? out.data().span(parity) : temporary(); };
     FermionSpan source = in.data().span((parity + hops) % 2);
     if (steps.before) {
@@ -176,11 +175,13 @@ void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, F
                     .first = steps.after[hops - 1 - left],
                     .second = adds ? *steps.diagonal : none,
                     .dagger = dagger,
-                    .traversal = left == 1 ? Traversal::Descending : Traversal::Ascending},
+                    .traversal = left == 1 ? Traversal::Descending : Traversal::Ascending,
+                    .epilogue = left == 0 ? fused : nullptr},
                    phases);
       source = target(left);
     }
   }
+  if (epilogue != fused) run_epilogue(*epilogue, out);
 }
 
 Operator make_operator(LinkSource& links, const Action& action, const OperatorOptions& options) {
@@ -205,9 +206,8 @@ double Operator::tolerance() const { return impl().tolerance(); }
 
 std::array<std::string_view, 4> Operator::transports() const {
   const Exchange* exchange = impl().runner_->context().exchange.get();
-  std::array<std::string_view, 4> names = {};
-  for (int axis = 0; axis < 4; ++axis) names.at(axis) = exchange != nullptr ? exchange->transport_name(axis) : "none";
-  return names;
+  const auto along = [&](int axis) { return exchange != nullptr ? exchange->transport_name(axis) : "none"; };
+  return {along(0), along(1), along(2), along(3)};
 }
 
 void Operator::set_parameters(const GaugeField& gauge, const Action& action) {
@@ -224,7 +224,7 @@ FermionField Operator::make_field(Sites sites) const { return {lattice(), impl()
 
 void Operator::apply(FermionField& out, const FermionField& in, Form form, Dagger dagger) const {
   if (!impl().frame_) return apply_in_frame(out, in, form, dagger);
-  impl().check_fields(out, in, impl().offered(form));
+  impl().check_fields(out, in, impl().terms(impl().offered(form), dagger));
   // It grows to both parities once, so that a loop over the two allocates nothing.
   std::optional<FermionField>& buffer = impl().rotated_;
   if (!buffer || (buffer->sites() != in.sites() && buffer->sites() != Sites::All))
@@ -251,20 +251,19 @@ void Operator::from_frame(FermionField& field) const {
 
 Phases Operator::time_phases(FermionField& out, const FermionField& in, Form form, Dagger dagger) const {
   Phases phases;
-  impl().apply_in_frame(out, in, impl().offered(form), dagger, &phases);
+  impl().apply_in_frame(out, in, impl().offered(form), dagger, nullptr, &phases);
   return phases;
 }
 
 double Operator::time_interior(FermionField& out, const FermionField& in, Form form, Dagger dagger, int calls) const {
   // Whatever would be refused is, before the halo is switched off.
   apply_in_frame(out, in, form, dagger);
-  fence();
   impl().runner_->interior_only = true;
-  const double start = MPI_Wtime();
-  for (int i = 0; i < calls; ++i) apply_in_frame(out, in, form, dagger);
-  fence();
+  const double seconds = seconds_of([&] {
+    for (int i = 0; i < calls; ++i) apply_in_frame(out, in, form, dagger);
+  });
   impl().runner_->interior_only = false;
-  return MPI_Wtime() - start;
+  return seconds;
 }
 
 }  // namespace kdslash

@@ -24,7 +24,7 @@ class Operator::Impl {
   };
 
   // Throws if one of them needs an inverse that does not exist.
-  const Terms& terms(Form form, Dagger dagger);
+  const Terms& terms(Recipe recipe, Dagger dagger);
 
   // As in LinearOperator. Other transports change their buffers or need the host.
   bool replayable() const {
@@ -46,15 +46,17 @@ class Operator::Impl {
   void warn_and_take(const Change& change);
   // No packed field depends on it.
   void set_mass(double value);
-  // Returns `form`, or throws if the action does not have it.
-  Form offered(Form form) const;
-  void apply_in_frame(FermionField& out, const FermionField& in, Form form, Dagger dagger, Phases* phases = nullptr);
+  // Throws if the action does not have the form.
+  Recipe offered(Form form) const;
+  // With an epilogue, `out` must hold one parity.
+  void apply_in_frame(FermionField& out, const FermionField& in, Recipe recipe, Dagger dagger = Dagger::No,
+                      const Epilogue* epilogue = nullptr, Phases* phases = nullptr);
 
  private:
   friend class Operator;
 
   void check_field(const FermionField& field, const char* role) const;
-  void check_fields(const FermionField& out, const FermionField& in, Form form) const;
+  void check_fields(const FermionField& out, const FermionField& in, const Terms& steps) const;
   FermionSpan temporary();
 
   Action action_;
@@ -64,7 +66,7 @@ class Operator::Impl {
   std::optional<TemporalGauge> frame_;
   std::optional<PassRunner> runner_;
   double allowance_ = 0;
-  std::map<std::pair<Form, Dagger>, Terms> terms_;
+  std::map<std::pair<Recipe, Dagger>, Terms> terms_;
   std::optional<FermionField> temporary_;  // one parity, which serves as either
   std::optional<FermionField> rotated_;
 };

@@ -8,23 +8,11 @@
 namespace kdslash {
 namespace {
 
-template <Family candidate = Family::Wilson>
-const Kernels& kernels(Family family, Precision precision) {
-  if constexpr (candidate != Family::Covdev) {
-    if (family != candidate) return kernels<static_cast<Family>(static_cast<int>(candidate) + 1)>(family, precision);
-  }
-  return with_precision(precision,
-                        [&]<Precision stored>() -> const Kernels& { return family_kernels<candidate, stored>(); });
-}
-
+// Runs `work`. With `phases`, it also waits for it and adds its time to one of them.
 template <class Work>
 void timed(Phases* phases, double Phases::* phase, const Work& work) {
   if (phases == nullptr) return work();
-  Kokkos::fence();
-  const double start = MPI_Wtime();
-  work();
-  Kokkos::fence();
-  phases->*phase += MPI_Wtime() - start;
+  phases->*phase += seconds_of(work);
 }
 
 std::int64_t record_bytes(Precision precision, int count, std::int64_t records) {
@@ -75,10 +63,9 @@ FifthTable<Coefficient> upload(const FifthSystem& system) {
       return to_kernel<decltype(Coefficient::re)>(z);
     }
   };
-  std::vector<FifthStep<Coefficient>> steps;
-  steps.reserve(system.steps.size());
-  for (const auto& [carry, absorb, direct, emit] : system.steps)
-    steps.push_back({narrow(carry), narrow(absorb), narrow(direct), narrow(emit)});
+  const auto steps = mapped(system.steps, [&](const auto& step) -> FifthStep<Coefficient> {
+    return {narrow(step.carry), narrow(step.absorb), narrow(step.direct), narrow(step.emit)};
+  });
   std::vector<Coefficient> closings(system.closings.size() + sizeof(Pack) / sizeof(Coefficient));
   std::ranges::transform(system.closings, closings.begin(), narrow);
   return {to_device("kdslash::fifth::steps", steps.data(), steps.size()),
@@ -109,6 +96,11 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
       case_name_(concat(label, ' ', name(precision_), ' ', static_cast<int>(options.reconstruct), ' ',
                         to_string(context_.lattice.local()), " slices ", context_.slices,
                         options.temporal_gauge ? " temporal" : "")) {
+  const std::string prefix =
+      concat("kdslash::", label, "::", name(precision_), "::", static_cast<int>(options.reconstruct));
+  context_.interior_label = prefix + "::interior";
+  context_.exterior_label = prefix + "::exterior";
+  context_.on_site_label = prefix + "::on_site";
   std::array<std::int64_t, 4> face_bytes = {};
   for (int axis = 0; axis < 4; ++axis) {
     face_bytes.at(axis) =
@@ -177,25 +169,32 @@ Family PassRunner::family(const Pass& pass) const {
   return pass.first.needs_clover() || pass.second.needs_clover() ? Family::Clover : context_.stencil.family;
 }
 
-// An interior pass overwrites its output and reads nothing that it writes, so the tuner may repeat it.
+// A host whose vectors straddle the boundary could not tell finished sites from others, and a GPU's kernels for phases
+// have the plain output alone.
+bool PassRunner::takes_epilogue() const {
+  return DeviceTraits::gpu ? !context_.phased() : context_.face_lanes == context_.layout.lanes;
+}
+
+// Without its epilogue, an interior pass reads nothing that it writes, so the tuner may repeat it.
 const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
   const std::pair key(family, pass.x.packs != nullptr);
   if (const auto known = shapes_.find(key); known != shapes_.end()) return known->second;
   const int site_bytes = static_cast<int>(record_bytes(precision_, 3 * context_.stencil.spins, 64) / 64);
   const LaunchCase launch = {context_.layout.cell, context_.slices,
                              site_bytes * context_.slices * context_.layout.lanes,
-                             kernels(family, precision_).max_groups(context_), precision_};
+                             built_kernels(family, precision_).max_groups(context_), precision_};
   if (!tuner_) return shapes_[key] = default_shape(launch);
-  return shapes_[key] = tuned_shape(
-             *tuner_, context_.lattice.comm(),
-             concat(case_name_, ", kernel ", name(family), key.second ? " with x" : "",
-                    context_.phased() ? " with phases" : ""),
-             launch, [&](const LaunchShape& trial) { kernels(family, precision_).interior(context_, pass, trial); });
+  Pass bare = pass;
+  bare.epilogue = nullptr;
+  const std::string label = concat(case_name_, ", kernel ", name(family), key.second ? " with x" : "",
+                                   context_.phased() ? " with phases" : "");
+  const auto run = [&](const LaunchShape& trial) { built_kernels(family, precision_).interior(context_, bare, trial); };
+  return shapes_[key] = tuned_shape(*tuner_, context_.lattice.comm(), label, launch, run);
 }
 
 void PassRunner::hop(const Pass& pass, Phases* phases) {
   const Family kind = family(pass);
-  const Kernels& run = kernels(kind, precision_);
+  const Kernels& run = built_kernels(kind, precision_);
   const LaunchShape& launch = shape(kind, pass);
   const auto interior = [&] { timed(phases, &Phases::interior, [&] { run.interior(context_, pass, launch); }); };
   if (!context_.exchange || interior_only) return interior();
@@ -203,6 +202,7 @@ void PassRunner::hop(const Pass& pass, Phases* phases) {
   Exchange& exchange = *context_.exchange;
   const bool overlap = context_.lattice.options().overlap && phases == nullptr;
   if (overlap && DeviceTraits::gpu && exchange.direct() && !context_.phased()) {
+    // The faces go straight to where they are read, so the interior kernel can pack them too, which saves a launch.
     Pass packing = pass;
     packing.packs = true;
     exchange.start(false);
@@ -217,14 +217,20 @@ void PassRunner::hop(const Pass& pass, Phases* phases) {
     if (!overlap) interior();
   }
 
+  // Site terms are linear, so the legs from other ranks can be added afterwards: out = S1(those legs) + out.
   const PassTerm one;
-  const Pass rest = {
-      .out = pass.out, .x = pass.out, .parity = pass.parity, .first = pass.first, .second = one, .dagger = pass.dagger};
-  timed(phases, &Phases::exterior, [&] { kernels(family(rest), precision_).exterior(context_, rest); });
+  const Pass rest = {.out = pass.out,
+                     .x = pass.out,
+                     .parity = pass.parity,
+                     .first = pass.first,
+                     .second = one,
+                     .dagger = pass.dagger,
+                     .epilogue = pass.epilogue};
+  timed(phases, &Phases::exterior, [&] { built_kernels(family(rest), precision_).exterior(context_, rest); });
 }
 
 void PassRunner::on_site(const Pass& pass, Phases* phases) const {
-  timed(phases, &Phases::interior, [&] { kernels(family(pass), precision_).on_site(context_, pass); });
+  timed(phases, &Phases::interior, [&] { built_kernels(family(pass), precision_).on_site(context_, pass); });
 }
 
 }  // namespace kdslash

@@ -33,6 +33,8 @@ class PassRunner {
   // Throws if the term needs an inverse that the clover term lacks.
   PassTerm prepare(const SiteTerm& term) const;
 
+  // Whether a hop can run an epilogue in its own kernels.
+  bool takes_epilogue() const;
   // With `phases`, each phase waits for the one before and adds its time there. Collective.
   void hop(const Pass& pass, Phases* phases);
   void on_site(const Pass& pass, Phases* phases) const;

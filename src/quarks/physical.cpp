@@ -2,17 +2,17 @@
 #include "core/message.hpp"
 #include "fields/by_source.hpp"
 #include "kdslash/plan.hpp"
-#include "operators/actions/description.hpp"
+#include "solvers/solver_impl.hpp"
 
 namespace kdslash {
 namespace {
 
-void check_pair(const Operator& wilson, const Action& action, const FermionField& four, const FermionField& five) {
+void check_pair(const Operator& dirac, const FermionField& four, const FermionField& five) {
   const auto fits = [&](const FermionField& field, FieldShape shape) {
     return field.shape() == shape && field.precision() == Precision::Double && field.sites() == Sites::All &&
-           field.lattice().global() == wilson.lattice().global() && field.lattice().grid() == wilson.lattice().grid();
+           field.lattice().global() == dirac.lattice().global() && field.lattice().grid() == dirac.lattice().grid();
   };
-  if (!fits(four, {}) || !fits(five, field_shape(action)))
+  if (!fits(four, {}) || !fits(five, field_shape(dirac.action())))
     throw Error("a PhysicalMap needs double spinors on all sites of its lattice, with one slice and with ls");
 }
 
@@ -20,41 +20,48 @@ void check_pair(const Operator& wilson, const Action& action, const FermionField
 
 void check_physical(const Action& action) {
   if (!describe(action).slices.wall_source)
-    throw BadSetting(concat("--physical is for the 5D operators, and ", name(action), " is 4D"));
+    throw BadSetting(concat("`physical` is for the 5D operators, and ", name(action), " is 4D"));
 }
 
 PhysicalMap::PhysicalMap(const GaugeField& gauge, const Action& action, const OperatorOptions& options)
-    : action_(action),
-      wilson_(make_operator(
-          gauge, Wilson{.kappa = 0, .anisotropy = describe(action).stencil.anisotropy},
+    : dirac_(make_operator(
+          gauge, action,
           {.time_boundary = options.time_boundary, .boundary_phase = options.boundary_phase, .stout = options.stout})) {
   check_physical(action);
-  check_operator(action, Form::Full, options);
 }
 
-// Each chirality enters on its own wall.
+PhysicalMap::PhysicalMap(const Solver& solver) : dirac_(solver.impl().judge()) { check_physical(dirac_.action()); }
+
+// P+ of the source enters on the first slice and P- on the last, each times its wall's own + hopped D.
 void PhysicalMap::to_5d(FermionField& b, const FermionField& source) const {
-  check_pair(wilson_, action_, source, b);
-  const Slices slices = describe(action_).slices;
-  FermionField half = wilson_.make_field();
-  FermionField wall = wilson_.make_field();
-  for (const int chirality : {0, 1}) {
-    const int s = chirality == 0 ? 0 : slices.count - 1;
-    const auto [own, hopped] = slices.wall_source(s);
-    fill_zero(half);
-    add_chiral_half(half, 0, source, 0, chirality);
-    wilson_.apply(wall, half, Form::Hop);
-    axpby(own, half, hopped, wall);
-    if (chirality == 0) fill_zero(b);
-    copy_slice(b, s, wall, 0);
+  check_pair(dirac_, source, b);
+  const Slices& slices = dirac_.impl().description().slices;
+  FermionField walls = dirac_.make_field();
+  PerSource own(slices.count), hopped(slices.count);
+  for (const int s : {0, slices.count - 1}) {
+    add_chiral_half(walls, s, source, 0, s == 0 ? 0 : 1);
+    own[s] = slices.wall_source(s)[0];
+    hopped[s] = slices.wall_source(s)[1];
   }
+  dirac_.impl().apply_in_frame(b, walls, Recipe::BareHop);
+  combine(b, own, walls, hopped, b);
 }
 
 void PhysicalMap::to_4d(FermionField& quark, const FermionField& x) const {
-  check_pair(wilson_, action_, quark, x);
+  check_pair(dirac_, quark, x);
   fill_zero(quark);
   add_chiral_half(quark, 0, x, x.shape().slices - 1, 0);
   add_chiral_half(quark, 0, x, 0, 1);
+}
+
+SolveResult Solver::solve_physical(FermionField& quark, const FermionField& source) const {
+  const PhysicalMap walls(*this);
+  FermionField b = make_field();
+  walls.to_5d(b, source);
+  FermionField x = make_field();
+  const SolveResult result = solve(x, b);
+  walls.to_4d(quark, x);
+  return result;
 }
 
 }  // namespace kdslash

@@ -82,31 +82,23 @@ int batch_size(const Lattice& lattice, const Action& action, const PionOptions& 
 
 void check_pion(const Action& action, const OperatorOptions& options, const SolverOptions& solver_options) {
   if (describe(action).slices.kind == Slices::Kind::Flavours)
-    throw BadSetting(concat("--operator ", name(action), ": pion takes no doublet; choose an operator of one flavour"));
+    throw BadSetting(concat("`operator` ", name(action), ": pion takes no doublet; choose an operator of one flavour"));
   if (options.rhs != 1)
-    throw BadSetting(concat("--rhs ", options.rhs, ": pion makes its own sources; leave --rhs out"));
+    throw BadSetting(concat("`rhs` ", options.rhs, ": pion makes its own sources; leave `rhs` out"));
   check_solver(action, options, solver_options);
 }
 
 double pion_memory(const Geometry& geometry, const Action& action, const OperatorOptions& options,
                    const SolverOptions& solver_options) {
-  // A residual, its correction and the source's colours; in 5D, a Wilson operator and two of its fields make the
-  // sources.
-  const double sources =
-      operator_memory(geometry, Wilson{}, Form::Hop) + 2 * field_memory(geometry, {}, Precision::Double);
+  // A residual, its correction and the source's colours; in 5D also the 4D source.
   return solver_memory(geometry, action, options, solver_options) +
          2 * field_memory(geometry, field_shape(action), Precision::Double) + gauge_memory({geometry.local()}) / 4 +
-         (describe(action).slices.wall_source ? sources : 0);
+         field_memory(geometry, {}, Precision::Double);
 }
 
 std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action, const PionOptions& pion,
                                          const OperatorOptions& options, const SolverOptions& solver_options) {
-  const auto& [kind, at, weight, steps] = pion.source;
-  require_same(gauge.lattice().comm(), action, options);
-  require_same(gauge.lattice().comm(), solver_options, pion.masses);
-  require_same(gauge.lattice().comm(),
-               {concat("axis ", pion.axis), concat("propagator ", pion.keep_propagator),
-                concat("source ", static_cast<int>(kind), ' ', to_string(at), ' ', weight, ' ', steps)});
+  require_same_values(gauge.lattice().comm(), action, pion, options, solver_options);
   check_pion(pion.masses.empty() ? action : with_mass(action, pion.masses.front()), options, solver_options);
   if (!pion.masses.empty()) check_masses(action, pion.masses, options, solver_options);
   const SourceColours source(gauge, pion.source, pion.axis);
@@ -124,7 +116,7 @@ std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& 
   }
   const FieldShape shape = field_shape(action, batched.rhs);
   std::optional<PhysicalMap> walls;
-  if (describe(action).slices.wall_source) walls.emplace(gauge, action, options);
+  if (describe(action).slices.wall_source) walls.emplace(*solver);
   const auto quark = [&] { return FermionField(lattice, {.spins = shape.spins}, Precision::Double); };
 
   FermionField b(lattice, shape, Precision::Double);
@@ -149,15 +141,7 @@ std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& 
     }
     if (std::ranges::none_of(sums, [](const Correlation& own) { return own.result.solves.converged; })) break;
   }
-  std::vector<PionResult> results;
-  results.reserve(sums.size());
-  for (Correlation& own : sums) results.push_back(own.finish(lattice.comm(), solver_options));
-  return results;
-}
-
-PionResult pion_correlator(const GaugeField& gauge, const Action& action, int axis, const OperatorOptions& options,
-                           const SolverOptions& solver_options) {
-  return pion_correlators(gauge, action, {.axis = axis}, options, solver_options).front();
+  return mapped(sums, [&](Correlation& own) { return own.finish(lattice.comm(), solver_options); });
 }
 
 }  // namespace kdslash

@@ -65,10 +65,8 @@ Profile<SliceSums> slice_sums(const FermionField& field, int sources, int axis) 
 void keep_slices(FermionField& field, int axis, const Profile<char>& kept) {
   std::vector<char> flat;
   for (const auto& slices : kept) flat.insert(flat.end(), slices.begin(), slices.end());
-  (field.shape().spins == 4 ? clear_slices<12>
-                            : clear_slices<3>)(field, axis,
-                                               to_device("kdslash::profile::kept", flat.data(), flat.size()),
-                                               static_cast<int>(kept.size()));
+  const View<char*> flags = to_device("kdslash::profile::kept", flat.data(), flat.size());
+  (is_spinor(field) ? clear_slices<12> : clear_slices<3>)(field, axis, flags, static_cast<int>(kept.size()));
 }
 
 }  // namespace kdslash

@@ -92,8 +92,9 @@ Resolved resolve_slices(Refinement& solver, double tolerance, FermionField& x, c
       fall = std::min(fall, frontiers[i].advance(result.sums[i], residuals[i], kept[i]));
     if (fall == 1) break;
     keep_slices(r, axis, kept);
-    const SolveResult round =
-        solver.solve(correction, r, std::max({fall, tolerance, 1e-10}), Start::Zero, solver.new_tally());
+    Tally tally = solver.new_tally();
+    tally.tolerance = std::max({fall, tolerance, 1e-10});
+    const SolveResult round = solver.solve(correction, r, Start::Zero, tally);
     solves.iterations += round.iterations;
     solves.seconds += round.seconds;
     solves.bytes += round.bytes;

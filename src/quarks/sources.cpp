@@ -4,6 +4,7 @@
 
 #include "algebra/spinor.hpp"
 #include "core/misuse.hpp"
+#include "fields/range.hpp"
 #include "fields/site_access.hpp"
 #include "gauge/stored_signs.hpp"
 #include "halo/link_halo.hpp"
@@ -70,25 +71,20 @@ void fill_components(const FermionField& field, const View<Link*>& colours, int 
 }  // namespace
 
 void check_source(const Extents& global, const QuarkSource& source) {
-  checked(source.kind, SourceKind::Shell, "SourceKind");
   for (int axis = 0; axis < 4; ++axis) {
     if (source.at.at(axis) >= 0 && source.at.at(axis) < global.at(axis)) continue;
-    throw BadSetting(concat("--source-at has ", "xyzt"[axis], " = ", source.at.at(axis), ", but on lattice ",
+    throw BadSetting(concat("`source-at` has ", "xyzt"[axis], " = ", source.at.at(axis), ", but on lattice ",
                             to_string(global), " it must be from 0 to ", global.at(axis) - 1));
   }
-  if (!std::isfinite(source.weight))
-    throw BadSetting(concat("--source-weight is ", source.weight, ", but must be finite"));
-  if (source.steps < 0 || source.steps > 10000)
-    throw BadSetting(concat("--source-steps is ", source.steps, ", but must be from 0 to 10000"));
+  check_values(source);
   if (source.kind != SourceKind::Shell &&
       (source.weight != QuarkSource().weight || source.steps != QuarkSource().steps))
-    throw BadSetting("--source-weight and --source-steps are for --source shell");
+    throw BadSetting("`source-weight` and `source-steps` are for `source` shell");
   // The Laplacian's eigenvalues lie between -12 and 0.
   const double growth = std::max(1.0, std::abs(1 - 12 * source.weight));
-  if (source.kind == SourceKind::Shell && source.steps * std::log10(growth) > 100) {
-    throw BadSetting(concat("--source-weight ", source.weight, " with --source-steps ", source.steps,
+  if (source.kind == SourceKind::Shell && source.steps * std::log10(growth) > 100)
+    throw BadSetting(concat("`source-weight` ", source.weight, " with `source-steps` ", source.steps,
                             " may grow the source past 1e100; a weight from 0 to 1/6 never grows it"));
-  }
 }
 
 SourceColours::SourceColours(const GaugeField& gauge, const QuarkSource& source, int axis) : lattice_(gauge.lattice()) {
@@ -102,11 +98,10 @@ SourceColours::SourceColours(const GaugeField& gauge, const QuarkSource& source,
 
 void SourceColours::fill(FermionField& field, int first) const {
   require_same_lattice(field.lattice(), lattice_);
-  const FieldShape shape = field.shape();
-  if (first < 0 || first > shape.numbers_per_slice() - shape.slices) {
+  const FieldShape shape = quark_shape(field.shape());
+  if (first < 0 || first > shape.numbers_per_slice() - shape.slices)
     throw Error(
         concat(shape.slices, " components from ", first, " on are not among the source's ", shape.numbers_per_slice()));
-  }
   (shape.spins == 4 ? fill_components<12> : fill_components<3>)(field, colours_, first);
 }
 

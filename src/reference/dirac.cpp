@@ -66,7 +66,7 @@ struct WilsonType {
   std::optional<double> csw_time = std::nullopt;
 };
 
-double coefficient(const std::vector<double>& values, std::string_view what, int ls, int s) {
+Complex coefficient(const std::vector<Complex>& values, std::string_view what, int ls, int s) {
   if (values.size() == 1) return values[0];
   if (std::ssize(values) == ls) return values[s];
   throw Error(concat(what, " has ", values.size(), " values; it needs one, or ls = ", ls));
@@ -120,8 +120,8 @@ class Builder {
     Matrix k(p.ls);
     const double w = 1 + 3 * p.anisotropy + p.m5;
     for (int s = 0; s < p.ls; ++s) {
-      b5(s, s) = {coefficient(p.b5, "b5", p.ls, s), p.b5_imag.empty() ? 0 : coefficient(p.b5_imag, "b5_imag", p.ls, s)};
-      c5(s, s) = {coefficient(p.c5, "c5", p.ls, s), p.c5_imag.empty() ? 0 : coefficient(p.c5_imag, "c5_imag", p.ls, s)};
+      b5(s, s) = coefficient(p.b5, "b5", p.ls, s);
+      c5(s, s) = coefficient(p.c5, "c5", p.ls, s);
       kappa(s, s) = 0.5 / (1.0 + b5(s, s) * w);
       k(s, s) = (1.0 - c5(s, s) * w) / (1.0 + b5(s, s) * w);
     }
@@ -142,13 +142,15 @@ class Builder {
 
   Map operator()(const Staggered& p) const { return staggered_type(p.mass, staggered(links_.thin, 1)); }
   Map operator()(const ImprovedStaggered& p) const {
-    const bool hisq = p.improvement == Improvement::Hisq;
-    const LinkField thin = hisq ? hisq_unitary(extents_, links_.thin) : links_.thin;
-    LinkField fat = hisq ? hisq_fat(extents_, thin, p.naik_epsilon) : asqtad_fat(extents_, thin, p.tadpole);
-    LinkField naik = hisq ? hisq_long(extents_, thin, p.naik_epsilon) : asqtad_long(extents_, thin, p.tadpole);
-    if (links_.fat_links) fat = links_.fat_links;
-    if (links_.long_links) naik = links_.long_links;
+    const LinkField fat = links_.fat_links ? links_.fat_links : asqtad_fat(extents_, links_.thin, p.tadpole);
+    const LinkField naik = links_.long_links ? links_.long_links : asqtad_long(extents_, links_.thin, p.tadpole);
     return staggered_type(p.mass, staggered(fat, 1) + staggered(naik, 3));
+  }
+  Map operator()(const Asqtad& p) const { return (*this)(ImprovedStaggered{.mass = p.mass, .tadpole = p.tadpole}); }
+  Map operator()(const Hisq& p) const {
+    const LinkField unitary = hisq_unitary(extents_, links_.thin);
+    return staggered_type(p.mass, staggered(hisq_fat(extents_, unitary, p.naik_epsilon), 1) +
+                                      staggered(hisq_long(extents_, unitary, p.naik_epsilon), 3));
   }
 
   Map operator()(const Covdev& p) const {
@@ -222,9 +224,8 @@ class Builder {
 }  // namespace
 
 Field evaluate(const Extents& extents, const Application& application, const Links& links, const Field& psi) {
-  if (!has_form(application.action, application.form)) {
+  if (!has_form(application.action, application.form))
     throw Error(concat(name(application.action), " has no form ", name(application.form)));
-  }
   const FieldShape shape = field_shape(application.action, application.rhs);
   Field result = std::visit(Builder(extents, application, links), application.action).of(psi);
   if (application.form != Form::Schur && application.form != Form::SchurSym) return result;

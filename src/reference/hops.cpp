@@ -1,7 +1,6 @@
 #include "reference/hops.hpp"
 
 #include <array>
-#include <cstddef>
 #include <numbers>
 #include <utility>
 #include <vector>

@@ -76,9 +76,8 @@ ColourMatrix unitary_part(ColourMatrix a) {
 Vector operator*(const ColourMatrix& a, const Vector& vector) {
   Vector product(vector.size());
   for (size_t first = 0; first < vector.size(); first += 3) {
-    for (size_t i = 0; i < 3; ++i) {
+    for (size_t i = 0; i < 3; ++i)
       product[first + i] = a(i, 0) * vector[first] + a(i, 1) * vector[first + 1] + a(i, 2) * vector[first + 2];
-    }
   }
   return product;
 }

@@ -52,9 +52,8 @@ struct Walker {
 
 LinkField memoised_links(const Extents& extents, const LinkField& links) {
   std::array<SiteFunction<ColourMatrix>, 4> axes;
-  for (int mu = 0; mu < 4; ++mu) {
+  for (int mu = 0; mu < 4; ++mu)
     axes.at(mu) = memoised<ColourMatrix>(extents, [links, mu](const Coordinates& x) { return links(x, mu); });
-  }
   return [axes](const Coordinates& x, int mu) { return axes.at(mu)(x); };
 }
 

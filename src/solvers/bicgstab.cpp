@@ -1,172 +1,169 @@
-// BiCGStab, with two sums an iteration: the next rho and |r|² follow from products of s, t and the shadow.
-#include "solvers/iteration.hpp"
+// BiCGStab, with a fixed shadow residual ŝ:
+//
+//   v = A p,   α = ρ / ⟨ŝ, v⟩,   s = r − α v,   t = A s,   ω = ⟨t, s⟩ / ⟨t, t⟩,
+//   x += α p + ω s,   r = s − ω t,   ρ' = ⟨ŝ, r⟩,   β = (ρ' / ρ) (α / ω),   p = r + β (p − ω v).
+//
+// An iteration has two sums and not three: ρ' and |r|² follow from products of s, t and ŝ, before r is made.
+#include "solvers/queued_method.hpp"
 
 namespace kdslash {
 namespace {
 
-enum Vectors : std::uint8_t { Shadow, P, V, T };
+struct BiCgState : QueuedState {
+  Complex<double> alpha = {}, beta = {}, omega = {}, rho = {};
+  Complex<double> last_rho = {};  // kept because a reliable update replaces rho before the direction has turned
+  double best2 = 1;               // the smallest iterated |r|²
+  int best_at = 0;                // and its iteration
 
-// A reliable update replaces rho before the direction has turned, so the one before is kept too.
-KDSLASH_INLINE void take_rho(Scalars& own, const Complex<double>& rho) {
-  own.rho = rho;
-  own.beta = rho / own.last_rho * (own.alpha / own.omega);
-  if (own.fresh || !Scalars::finite(abs2(own.beta))) own.beta = {};
-}
-
-// The totals are <shadow, r> and |r|².
-struct BiCgResume {
-  KDSLASH_INLINE void operator()(Scalars& own, int /*source*/, const double* totals) const {
-    // Its residual wanders, so it has stalled only when none has been smaller for long.
-    const bool lost = own.due && own.iterations - own.best_at >= patience(own);
-    own.updated(totals[2], totals[2]);
-    take_rho(own, {totals[0], totals[1]});
-    if (!own.active || !lost) return;
-    own.outcome = Outcome::Stalled;
-    own.active = false;
+  KDSLASH_INLINE void take_rho(const Complex<double>& next) {
+    rho = next;
+    beta = rho / last_rho * (alpha / omega);
+    if (restarts || !is_finite(abs2(beta))) beta = {};
   }
 
-  KDSLASH_INLINE static int patience(const Scalars& own) { return 200 + own.best_at / 2; }
+  // Its residual wanders, so it has stalled only when none has been smaller for long.
+  KDSLASH_INLINE bool is_lost() const { return iterations - best_at >= 200 + best_at / 2; }
 };
 
-// The total is <shadow, v>.
-struct BiCgAlpha {
-  KDSLASH_INLINE void operator()(Scalars& own, int /*source*/, const double* totals) const {
+// ⟨ŝ, y⟩ and |y|².
+struct Overlap {
+  static constexpr int sums = 3;
+
+  KDSLASH_INLINE void operator()(const BiCgState& /*own*/, Sums<3>& sum, auto shadow_at, auto y_at) const {
+    const auto y = y_at.load();
+    sum.add(0, dot(shadow_at.load(), y));
+    sum.add(2, real_dot(y, y));
+  }
+};
+
+// With y = r.
+struct BiCgResume : Overlap {
+  static constexpr Moment moment = Moment::Resume;
+
+  KDSLASH_INLINE static void decide(BiCgState& own, const double* totals) {
+    const bool lost = own.need == Need::Update && own.is_lost();
+    own.after_update(totals[2], totals[2]);
+    own.take_rho({totals[0], totals[1]});
+    if (own.outcome != Outcome::Running || !lost) return;
+    own.outcome = Outcome::Stalled;
+    own.need = Need::Nothing;
+  }
+};
+
+// With y = v.
+struct BiCgAlpha : Overlap {
+  static constexpr Moment moment = Moment::Within;
+
+  KDSLASH_INLINE static void decide(BiCgState& own, const double* totals) {
     own.last_rho = own.rho;
     own.alpha = own.rho / Complex<double>{totals[0], totals[1]};
-    own.moves = Scalars::finite(abs2(own.alpha));
+    own.moves = is_finite(abs2(own.alpha));
     if (!own.moves) own.alpha = {};
   }
 };
 
-// The totals are <t, s>, <shadow, t>, <shadow, s>, |t|² and |s|². The omega that minimises the residual is tiny when t
-// and s are nearly orthogonal, and rounding then ruins the next coefficients. So it is taken as if their cosine were at
-// least `least_cosine` (Sleijpen and van der Vorst, Numer. Algorithms 10 (1995) 203).
+// s = r − α v, in the place of r.
+struct BiCgHalfway {
+  KDSLASH_INLINE void operator()(const BiCgState& own, auto /*x_at*/, auto r_at, auto v_at) const {
+    if (!own.moves) return;
+    auto s = r_at.load();
+    axpy(s, -own.alpha, v_at.load());
+    r_at.keep(s);
+  }
+};
+
+// The ω that minimises the residual is tiny when t and s are nearly orthogonal, and rounding then ruins the next
+// coefficients. So it is taken as if their cosine were at least `least_cosine` (Sleijpen and van der Vorst, Numer.
+// Algorithms 10 (1995) 203).
 struct BiCgOmega {
+  static constexpr int sums = 8;
+  static constexpr Moment moment = Moment::End;
   double least_cosine;
 
-  KDSLASH_INLINE void operator()(Scalars& own, int /*source*/, const double* totals) const {
-    const Complex<double> ts = {totals[0], totals[1]};
+  KDSLASH_INLINE void operator()(const BiCgState& /*own*/, Sums<8>& sum, auto shadow_at, auto s_at, auto t_at) const {
+    const auto s = s_at.load(), t = t_at.load(), shadow = shadow_at.load();
+    sum.add(0, dot(t, s));
+    sum.add(2, dot(shadow, t));
+    sum.add(4, dot(shadow, s));
+    sum.add(6, real_dot(t, t));
+    sum.add(7, real_dot(s, s));
+  }
+
+  KDSLASH_INLINE void decide(BiCgState& own, const double* totals) const {
+    const Complex<double> ts = {totals[0], totals[1]}, shadow_t = {totals[2], totals[3]},
+                          shadow_s = {totals[4], totals[5]};
     const double tt = totals[6], ss = totals[7];
     const double cosine = std::sqrt(abs2(ts / Complex<double>{std::sqrt(tt) * std::sqrt(ss), 0}));
     own.omega = cosine > 0 ? larger(1.0, least_cosine / cosine) / tt * ts : Complex<double>{};
     own.moves = true;
     const double next = ss - 2 * (conj(own.omega) * ts).re + abs2(own.omega) * tt;
-    own.stepped(next, next);
-    own.fresh = abs2(own.omega) == 0 || abs2(own.alpha) == 0;
-    own.due = own.due ||
-              (own.active && (own.fresh || next > 1e12 || own.iterations - own.best_at >= BiCgResume::patience(own)));
-    take_rho(own, Complex<double>{totals[4], totals[5]} - own.omega * Complex<double>{totals[2], totals[3]});
+    own.after_iteration(next, next);
+    if (next < own.best2) {
+      own.best2 = next;
+      own.best_at = own.iterations;
+    }
+    own.restarts = abs2(own.omega) == 0 || abs2(own.alpha) == 0;
+    if (own.need == Need::Iteration && (own.restarts || next > 1e12 || own.is_lost())) own.need = Need::Update;
+    own.take_rho(shadow_s - own.omega * shadow_t);
   }
 };
 
-template <Precision precision, int count, int lanes>
-struct BiCgStab : Access<precision, count> {
-  using Access<precision, count>::of;
-  using Real = Lanes<Scalar<precision>, lanes>;
-
-  // <shadow, y> and |y|².
-  static void overlap(const Work& work, const FermionField& field) {
-    const auto shadow = of(work.fields[Shadow]);
-    const auto y = of(field);
-    Summation::shared().gather<3, lanes>(
-        "kdslash::bicgstab::overlap", field, work.scalars.sources(),
-        KOKKOS_LAMBDA(int i, int /*source*/, Sums<3>& sums) {
-          const auto value = y.template load<lanes>(i);
-          sums.add(0, dot(shadow.template load<lanes>(i), value));
-          sums.add(2, real_dot(value, value));
-        });
-  }
-
-  // s = r - alpha v, in the place of r.
-  static void halfway(const Work& work) {
-    const auto r = of(work.r);
-    const auto v = of(work.fields[V]);
-    const Scalars* const scalars = work.scalars.on_device();
-    for_each_record<lanes>(
-        "kdslash::bicgstab::halfway", work.r, work.scalars.sources(), KOKKOS_LAMBDA(int i, int source) {
-          if (!scalars[source].moves) return;
-          auto s = r.template load<lanes>(i);
-          add(s, convert<Real>(-scalars[source].alpha), v.template load<lanes>(i));
-          keep<lanes>(r, i, s);
-        });
-  }
-
-  static void products(const Work& work) {
-    const auto shadow = of(work.fields[Shadow]);
-    const auto s = of(work.r);
-    const auto t = of(work.fields[T]);
-    Summation::shared().gather<8, lanes>(
-        "kdslash::bicgstab::sums", work.r, work.scalars.sources(), KOKKOS_LAMBDA(int i, int /*source*/, Sums<8>& sums) {
-          const auto si = s.template load<lanes>(i);
-          const auto ti = t.template load<lanes>(i);
-          const auto shade = shadow.template load<lanes>(i);
-          sums.add(0, dot(ti, si));
-          sums.add(2, dot(shade, ti));
-          sums.add(4, dot(shade, si));
-          sums.add(6, real_dot(ti, ti));
-          sums.add(7, real_dot(si, si));
-        });
-  }
-
-  // x += alpha p + omega s and r = s - omega t, then p = r + beta (p - omega v).
-  static void update(const Work& work) {
-    const auto x = Access<precision, count>::solution(work.partial);
-    const auto r = of(work.r);
-    const auto p = of(work.fields[P]);
-    const auto v = of(work.fields[V]);
-    const auto t = of(work.fields[T]);
-    const Scalars* const scalars = work.scalars.on_device();
-    for_each_record<lanes>(
-        "kdslash::bicgstab::update", work.r, work.scalars.sources(), KOKKOS_LAMBDA(int i, int source) {
-          const Scalars& own = scalars[source];
-          if (!own.moves && !own.turns) return;
-          auto rest = r.template load<lanes>(i);
-          const auto direction = p.template load<lanes>(i);
-          if (own.moves) {
-            auto sum = x.template load<lanes>(i);
-            add(sum, convert<Real>(own.alpha), direction);
-            add(sum, convert<Real>(own.omega), rest);
-            add(rest, convert<Real>(-own.omega), t.template load<lanes>(i));
-            x.template store<lanes>(i, sum);
-            keep<lanes>(r, i, rest);
-          }
-          if (!own.turns) return;
-          if (abs2(own.beta) != 0) {
-            add(rest, convert<Real>(own.beta), direction);
-            add(rest, convert<Real>(-own.beta * own.omega), v.template load<lanes>(i));
-          }
-          keep<lanes>(p, i, rest);
-        });
+// x and r if the source moves, then p if it goes on.
+struct BiCgUpdate {
+  KDSLASH_INLINE void operator()(const BiCgState& own, auto x_at, auto r_at, auto p_at, auto v_at, auto t_at) const {
+    if (!own.moves && !own.goes_on()) return;
+    auto r = r_at.load();
+    const auto p = p_at.load();
+    if (own.moves) {
+      auto x = x_at.load();
+      axpy(x, own.alpha, p);
+      axpy(x, own.omega, r);
+      axpy(r, -own.omega, t_at.load());
+      x_at.store(x);
+      r_at.keep(r);
+    }
+    if (!own.goes_on()) return;
+    if (abs2(own.beta) != 0) {
+      axpy(r, own.beta, p);
+      axpy(r, -own.beta * own.omega, v_at.load());
+    }
+    p_at.keep(r);
   }
 };
 
-void bicgstab_resume(Work& work) {
-  with_lanes_of(work.r, [&]<Precision precision, int count, int lanes>() {
-    BiCgStab<precision, count, lanes>::overlap(work, work.r);
-    work.scalars.decide<3, Moment::Resume>(BiCgResume{});
-    BiCgStab<precision, count, lanes>::update(work);
-  });
-}
+class BiCgStab : public QueuedMethod<BiCgState> {
+ public:
+  // The usual shadow, the source, is soon orthogonal to the residual if it is a point source.
+  explicit BiCgStab(const Problem& problem) : QueuedMethod(problem) { fill_random(shadow_, 0x5ad0); }
 
-void bicgstab_step(Work& work) {
-  with_lanes_of(work.r, [&]<Precision precision, int count, int lanes>() {
-    using Chosen = BiCgStab<precision, count, lanes>;
-    work.system.apply(work.fields[V], work.fields[P], Dagger::No);
-    Chosen::overlap(work, work.fields[V]);
-    work.scalars.decide<3, Moment::Within>(BiCgAlpha{});
-    Chosen::halfway(work);
-    work.system.apply(work.fields[T], work.r, Dagger::No);
-    Chosen::products(work);
+  IterationCost cost() const override { return {.applications = 2, .fields = 14}; }
+
+  void resume() override {
+    reduce("kdslash::bicgstab::resume", BiCgResume{}, shadow_, r_);
+    update("kdslash::bicgstab::update", BiCgUpdate{}, r_, p_, v_, t_);
+    decided_.wait();
+  }
+
+ private:
+  void step() override {
+    system_.apply(v_, p_, Dagger::No);
+    reduce("kdslash::bicgstab::alpha", BiCgAlpha{}, shadow_, v_);
+    update("kdslash::bicgstab::halfway", BiCgHalfway{}, r_, v_);
+    system_.apply(t_, r_, Dagger::No);
     // On a positive definite operator, a longer step amplifies the high modes.
-    work.scalars.decide<8, Moment::End>(BiCgOmega{work.system.positive() ? 0 : 0.7});
-    Chosen::update(work);
-  });
-}
+    reduce("kdslash::bicgstab::omega", BiCgOmega{system_.positive() ? 0 : 0.7}, shadow_, r_, t_);
+    update("kdslash::bicgstab::update", BiCgUpdate{}, r_, p_, v_, t_);
+  }
+
+  FermionField shadow_ = system_.make_field(), p_ = system_.make_field(), v_ = system_.make_field(),
+               t_ = system_.make_field();
+};
 
 }  // namespace
 
-KrylovMethod bicgstab() {
-  return {.fields = 4, .resume = bicgstab_resume, .step = bicgstab_step, .applications = 2, .traffic = 14};
+template <>
+MethodKind method_kind<Method::BiCgStab>() {
+  return {.name = "bicgstab", .fields = 4, .make = make_method<BiCgStab>};
 }
 
 }  // namespace kdslash

@@ -1,153 +1,107 @@
-// Conjugate gradients on N = A + shift if A is positive, and else on N = A† A. It iterates z, which is r or A† r.
+// Conjugate gradients on N = A + shift if A is positive, and else on N = A† A. With z = r, or z = A† r:
 //
-// An iteration has one sum. With w = N p, the next z is z - alpha w, so its square and beta follow from products of z,
-// p and w. Those are taken anew each time, so that no error builds up in them.
+//   w = N p,   α = ⟨z, z⟩ / ⟨p, w⟩,   x += α p,   z' = z − α w,   β = ⟨z', z'⟩ / ⟨z, z⟩,   p = z' + β p.
+//
+// Three tricks change how that is computed, and in exact arithmetic not what:
+// - One sum. ⟨z', z'⟩ = ⟨z, z⟩ − 2 α ⟨z, w⟩ + α² ⟨w, w⟩ is known before z' is, so an iteration needs one all-reduce and
+//   not two. The products are taken anew each time, so no error builds up in them.
+// - Exact steps. ⟨z, p⟩ stands for ⟨z, z⟩ in α and below β. The two differ after a reliable update has replaced z, and
+//   only ⟨z, p⟩ still gives the minimum along p.
+// - Deferred x. Every other step leaves x alone, and the next finds the old direction again as (p − z) / β. That halves
+//   the traffic of the widest field.
 #include "solvers/cg.hpp"
 
 namespace kdslash {
 namespace {
 
-// The totals are |r|², |z|² and <z, p> with the last direction, of which the next takes the part orthogonal to z.
+// After a reliable update, this β makes ⟨z, p⟩ of the next direction what it would have been without the update. One
+// that restored conjugacy would forget the low modes each time, and take up to twice the iterations at light masses.
 struct CgResume {
-  KDSLASH_INLINE void operator()(Scalars& own, int /*source*/, const double* totals) const {
-    own.updated(totals[1], totals[0]);
-    own.beta.re = own.fresh ? 0 : totals[1] / (own.slope - totals[2]);
-    own.fresh = false;
+  static constexpr int sums = 3;
+  static constexpr Moment moment = Moment::Resume;
+
+  KDSLASH_INLINE void operator()(const CgState& own, Sums<3>& sum, auto r_at, auto z_at, auto p_at) const {
+    const auto r = r_at.load(), z = z_at.load();
+    sum.add(0, real_dot(r, r));
+    sum.add(1, real_dot(z, z));
+    if (!own.restarts) sum.add(2, real_dot(z, p_at.load()));
+  }
+
+  KDSLASH_INLINE static void decide(CgState& own, const double* totals) {
+    const double rr = totals[0], zz = totals[1], zp = totals[2];
+    own.after_update(zz, rr);
+    own.beta = own.restarts ? 0 : zz / (own.slope - zp);
+    own.restarts = false;
   }
 };
 
-// Every other step leaves x alone. The next finds the direction again as (p - z) / beta, unless beta is too small.
-struct CgStep {
+struct CgStep : CgSums {
   bool normal;
 
-  KDSLASH_INLINE void operator()(Scalars& own, int /*source*/, const double* totals) const {
-    own.carried = own.defers ? own.alpha.re / own.beta.re : 0;
-    cg_scalars(own, totals, normal);
-    own.defers = own.carried == 0 && own.beta.re > 0.25;
+  KDSLASH_INLINE void decide(CgState& own, const double* totals) const {
+    own.carried = own.defers ? own.alpha / own.beta : 0;
+    take(own, totals, normal);
+    // Dividing by a small β would amplify rounding.
+    own.defers = own.carried == 0 && own.beta > 0.25;
   }
 };
 
-template <Precision precision, int count, int lanes>
-struct Cg : Access<precision, count> {
-  using Access<precision, count>::of;
-  using Real = Lanes<Scalar<precision>, lanes>;
-
-  static void resume_sums(const Work& work, const FermionField& gradient) {
-    const auto r = of(work.r);
-    const auto z = of(gradient);
-    const auto p = of(work.fields[0]);
-    const Scalars* const scalars = work.scalars.on_device();
-    Summation::shared().gather<3, lanes>(
-        "kdslash::cg::resume", work.r, work.scalars.sources(), KOKKOS_LAMBDA(int i, int source, Sums<3>& sums) {
-          const auto rest = r.template load<lanes>(i);
-          const auto value = z.template load<lanes>(i);
-          sums.add(0, real_dot(rest, rest));
-          sums.add(1, real_dot(value, value));
-          if (!scalars[source].fresh) sums.add(2, real_dot(value, p.template load<lanes>(i)));
-        });
-  }
-
-  // x += alpha p and z -= alpha w, then p = z + beta p.
-  static void update(const Work& work, const FermionField& gradient) {
-    const auto x = Access<precision, count>::solution(work.partial);
-    const auto z = of(gradient);
-    const auto p = of(work.fields[0]);
-    const auto w = of(work.fields[1]);
-    const Scalars* const scalars = work.scalars.on_device();
-    for_each_record<lanes>(
-        "kdslash::cg::update", work.r, work.scalars.sources(), KOKKOS_LAMBDA(int i, int source) {
-          const Scalars& own = scalars[source];
-          const double alpha = own.alpha.re;
-          const double beta = own.beta.re;
-          const double shift = own.shift;
-          const bool turns = own.turns;
-          if (!own.moves) {
-            if (!turns) return;
-            auto next = z.template load<lanes>(i);
-            if (beta != 0) add(next, broadcast<Real>(beta), p.template load<lanes>(i));
-            return keep<lanes>(p, i, next);
-          }
-          const auto direction = p.template load<lanes>(i);
-          auto next = z.template load<lanes>(i);
-          const auto image = w.template load<lanes>(i);
-          if (!own.defers) {
-            auto sum = x.template load<lanes>(i);
-            add(sum, broadcast<Real>(alpha + own.carried), direction);
-            add(sum, broadcast<Real>(-own.carried), next);
-            x.template store<lanes>(i, sum);
-          }
-          add(next, broadcast<Real>(-alpha), image);
-          add(next, broadcast<Real>(-alpha * shift), direction);
-          keep<lanes>(z, i, next);
-          add(next, broadcast<Real>(beta), direction);
-          if (turns) keep<lanes>(p, i, next);
-        });
+// x += α p and z −= α w if the source moves, then p = z + β p if it goes on.
+struct CgUpdate {
+  KDSLASH_INLINE void operator()(const CgState own, auto x_at, auto z_at, auto p_at, auto w_at) const {
+    if (!own.moves) {
+      if (!own.goes_on()) return;
+      auto z = z_at.load();
+      if (own.beta != 0) axpy(z, own.beta, p_at.load());
+      return p_at.keep(z);
+    }
+    const auto p = p_at.load(), w = w_at.load();
+    auto z = z_at.load();
+    if (!own.defers) {
+      auto x = x_at.load();
+      axpy(x, own.alpha + own.carried, p);
+      axpy(x, -own.carried, z);
+      x_at.store(x);
+    }
+    axpy(z, -own.alpha, w);
+    axpy(z, -own.alpha * own.shift, p);
+    z_at.keep(z);
+    axpy(z, own.beta, p);
+    if (own.goes_on()) p_at.keep(z);
   }
 };
 
-template <Precision precision, int count, int lanes>
-void gather_products(const FermionField& gradient, const FermionField& direction, const FermionField& image,
-                     const DeviceScalars& all) {
-  const auto z = Access<precision, count>::of(gradient);
-  const auto p = Access<precision, count>::of(direction);
-  const auto w = Access<precision, count>::of(image);
-  const Scalars* const scalars = all.on_device();
-  Summation::shared().gather<5, lanes>(
-      "kdslash::cg::sums", gradient, all.sources(), KOKKOS_LAMBDA(int i, int source, Sums<5>& sums) {
-        const auto zi = z.template load<lanes>(i);
-        const auto pi = p.template load<lanes>(i);
-        auto wi = w.template load<lanes>(i);
-        add(wi, broadcast<Lanes<Scalar<precision>, lanes>>(scalars[source].shift), pi);
-        sums.add(0, real_dot(zi, zi));
-        sums.add(1, real_dot(zi, pi));
-        sums.add(2, real_dot(pi, wi));
-        sums.add(3, real_dot(zi, wi));
-        sums.add(4, real_dot(wi, wi));
-      });
-}
+class Cg : public QueuedMethod<CgState> {
+ public:
+  using QueuedMethod::QueuedMethod;
 
-const FermionField& gradient_of(const Work& work) { return work.system.positive() ? work.r : work.fields[2]; }
+  IterationCost cost() const override { return {.applications = normal_ ? 2 : 1, .fields = 8, .solutions = 1}; }
 
-void cg_update(const Work& work) {
-  with_lanes_of(work.r, [&]<Precision precision, int count, int lanes>() {
-    Cg<precision, count, lanes>::update(work, gradient_of(work));
-  });
-}
+  void resume() override {
+    if (normal_) system_.apply(z_, r_, Dagger::Yes);
+    reduce("kdslash::cg::resume", CgResume{}, r_, z_, p_);
+    update("kdslash::cg::update", CgUpdate{}, z_, p_, w_);
+    decided_.wait();
+  }
 
-void cg_resume(Work& work) {
-  if (!work.system.positive()) work.system.apply(work.fields[2], work.r, Dagger::Yes);
-  with_lanes_of(work.r, [&]<Precision precision, int count, int lanes>() {
-    Cg<precision, count, lanes>::resume_sums(work, gradient_of(work));
-  });
-  work.scalars.decide<3, Moment::Resume>(CgResume{});
-  cg_update(work);
-}
+ private:
+  void step() override {
+    // Between updates, the normal equations use r for A p.
+    system_.apply(normal_ ? r_ : w_, p_, Dagger::No);
+    if (normal_) system_.apply(w_, r_, Dagger::Yes);
+    reduce("kdslash::cg::sums", CgStep{{}, normal_}, z_, p_, w_);
+    update("kdslash::cg::update", CgUpdate{}, z_, p_, w_);
+  }
 
-// Between updates, the normal equations use r for A p.
-void cg_step(Work& work) {
-  const bool normal = !work.system.positive();
-  work.system.apply(normal ? work.r : work.fields[1], work.fields[0], Dagger::No);
-  if (normal) work.system.apply(work.fields[1], work.r, Dagger::Yes);
-  cg_sums(gradient_of(work), work.fields[0], work.fields[1], work.scalars);
-  work.scalars.decide<5, Moment::End>(CgStep{normal});
-  cg_update(work);
-}
+  bool normal_ = !system_.positive();
+  FermionField z_ = normal_ ? system_.make_field() : r_, p_ = system_.make_field(), w_ = system_.make_field();
+};
 
 }  // namespace
 
-void cg_sums(const FermionField& z, const FermionField& p, const FermionField& w, const DeviceScalars& scalars) {
-  with_lanes_of(z, [&]<Precision precision, int count, int lanes>() {
-    gather_products<precision, count, lanes>(z, p, w, scalars);
-  });
-}
-
-KrylovMethod cg(const LinearOperator& system) {
-  return {.fields = system.positive() ? 2 : 3,
-          .resume = cg_resume,
-          .step = cg_step,
-          .applications = system.positive() ? 1 : 2,
-          .traffic = 8,
-          .solution_traffic = 1};
+template <>
+MethodKind method_kind<Method::Cg>() {
+  return {.name = "cg", .fields = 3, .takes_any_spectrum = true, .make = make_method<Cg>};
 }
 
 }  // namespace kdslash

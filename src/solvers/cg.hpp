@@ -1,25 +1,48 @@
-// The part of an iteration of Cg that its multi-shift form has too.
+// The part of an iteration of Cg that its multi-shift form has too. cg.cpp has the recurrence.
 #pragma once
 
-#include "solvers/iteration.hpp"
+#include "solvers/queued_method.hpp"
 
 namespace kdslash {
 
-// Gathers |z|², <z, p>, <p, w>, <z, w> and |w|², where w includes the source's shift times p.
-void cg_sums(const FermionField& z, const FermionField& p, const FermionField& w, const DeviceScalars& scalars);
+struct CgState : QueuedState {
+  double alpha = 0;
+  double beta = 0;
+  double slope = 0;     // <z, p> of the last step
+  bool defers = false;  // whether the last step leaves x to the next
+  double carried = 0;   // x is owed this multiple of p - z
 
-// The step is exact along p, even after z has been replaced. A beta that restores conjugacy instead would forget the
-// low modes at each replacement, and take up to twice the iterations at light masses.
-KDSLASH_INLINE void cg_scalars(Scalars& own, const double* totals, bool normal) {
-  const double zz = totals[0], zp = totals[1], pw = totals[2], zw = totals[3], ww = totals[4];
-  const double alpha = zp / pw;
-  const double next = zz - alpha * (2 * zw - alpha * ww);
-  own.alpha.re = alpha;
-  own.beta.re = next / zp;
-  own.slope = zp;
-  own.moves = Scalars::finite(alpha);
-  own.fresh = !own.moves;
-  own.stepped(next, normal ? own.residual2 - alpha * zp : next);
-}
+  // x must be whole for a reliable update.
+  KDSLASH_INLINE void settled() { defers = defers && goes_on(); }
+};
+
+// The one sum of an iteration, and α and β from it. The shift joins w here.
+struct CgSums {
+  static constexpr int sums = 5;
+  static constexpr Moment moment = Moment::End;
+
+  KDSLASH_INLINE void operator()(const CgState& own, Sums<5>& sum, auto z_at, auto p_at, auto w_at) const {
+    const auto z = z_at.load(), p = p_at.load();
+    auto w = w_at.load();
+    axpy(w, own.shift, p);
+    sum.add(0, real_dot(z, z));
+    sum.add(1, real_dot(z, p));
+    sum.add(2, real_dot(p, w));
+    sum.add(3, real_dot(z, w));
+    sum.add(4, real_dot(w, w));
+  }
+
+  KDSLASH_INLINE static void take(CgState& own, const double* totals, bool normal) {
+    const double zz = totals[0], zp = totals[1], pw = totals[2], zw = totals[3], ww = totals[4];
+    own.alpha = zp / pw;
+    const double next_zz = zz - own.alpha * (2 * zw - own.alpha * ww);
+    own.beta = next_zz / zp;
+    own.slope = zp;
+    own.moves = is_finite(own.alpha);
+    own.restarts = !own.moves;
+    // On the normal equations, a step lowers |r|² by α ⟨z, p⟩.
+    own.after_iteration(next_zz, normal ? own.residual2 - own.alpha * zp : next_zz);
+  }
+};
 
 }  // namespace kdslash

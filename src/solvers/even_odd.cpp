@@ -37,7 +37,7 @@ void SchurSystem::prepare(FermionField& source, const FermionField& b, FermionFi
   FermionField own = source.part(dirac_.options().parity);
   FermionField other = scratch.part(other_parity(dirac_));
   dirac_.apply_in_frame(other, b, Form::SiteInverse);
-  dirac_.impl().apply_in_frame(own, other, solver_form::k_times_hop, Dagger::No);
+  dirac_.impl().apply_in_frame(own, other, Recipe::KTimesHop);
   const double factor = dirac_.impl().description().solvers.schur_factor;
   axpby(factor, b.part(own.sites()), factor, own);
 }
@@ -45,7 +45,7 @@ void SchurSystem::prepare(FermionField& source, const FermionField& b, FermionFi
 void SchurSystem::reconstruct(FermionField& x, const FermionField& b, FermionField& scratch) const {
   FermionField other = x.part(other_parity(dirac_));
   FermionField sum = scratch.part(other.sites());
-  dirac_.impl().apply_in_frame(sum, x.part(dirac_.options().parity), solver_form::k_times_hop, Dagger::No);
+  dirac_.impl().apply_in_frame(sum, x.part(dirac_.options().parity), Recipe::KTimesHop);
   axpby(1, b.part(other.sites()), 1, sum);
   dirac_.apply_in_frame(other, sum, Form::SiteInverse);
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "solvers/cg.hpp"
+#include "solvers/tally.hpp"
 
 namespace kdslash {
 
-class MultiShift {
+class MultiShift : private QueuedMethod<CgState> {
  public:
   // The scalars of one shift of one source. Its residual is zeta times that of the least shift.
   struct Shift {
@@ -26,20 +27,20 @@ class MultiShift {
   // iterations, and the first gets the traffic.
   void solve(const FermionField& b, const std::vector<double>& targets, std::vector<Tally>& tallies);
   // Of the last solve, for b divided by sizes().
-  const FermionField& solution(int shift) const { return x_.at(shift); }
+  const FermionField& solution(int shift) const { return solutions_.at(shift); }
   const std::vector<double>& sizes() const { return sizes_; }
 
  private:
-  void step();
+  void step() override;
+  void resume() override {}
+  IterationCost cost() const override { return {.applications = 1, .fields = 8, .solutions = 0}; }
 
-  const LinearOperator& system_;
   std::vector<double> shifts_;
   SolverOptions options_;
-  FermionField z_, p_, w_;
-  std::vector<FermionField> x_, directions_;
+  FermionField p_ = system_.make_field(), w_ = system_.make_field();
+  std::vector<FermionField> solutions_, directions_;
   View<FermionSpan*> spans_;  // [shift, solution or direction]
-  View<Shift*> of_shifts_;    // [source, shift]
-  DeviceScalars scalars_;
+  View<Shift*> of_shifts_{"kdslash::multi_shift::scalars", shifts_.size() * shown_.size()};  // [source, shift]
   std::vector<double> sizes_;
 };
 

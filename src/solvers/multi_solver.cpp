@@ -5,7 +5,6 @@
 #include "fields/by_source.hpp"
 #include "fields/range.hpp"
 #include "kdslash/plan.hpp"
-#include "kdslash/runtime.hpp"
 #include "operators/cost.hpp"
 #include "operators/operator_impl.hpp"
 #include "solvers/multi_shift.hpp"
@@ -15,23 +14,15 @@ namespace kdslash {
 namespace {
 
 // S† S, or S itself if it is positive. Only Form::Schur is applied, which a massless staggered operator has too.
-class PositiveSystem : public LinearOperator {
+class PositiveSystem : public SchurSystem {
  public:
-  explicit PositiveSystem(const Operator& dirac) : dirac_(dirac) {
-    if (!describe(dirac.action()).solvers.positive) between_ = dirac.make_field(dirac.options().parity);
+  explicit PositiveSystem(const Operator& dirac) : SchurSystem(dirac, {}) {
+    if (!SchurSystem::positive()) between_ = SchurSystem::make_field();
   }
 
-  FermionField make_field() const override { return dirac_.make_field(dirac_.options().parity); }
   bool positive() const override { return true; }
-  int sources() const override { return dirac_.options().rhs; }
-  Precision narrowest() const override { return halo_precision(dirac_.options()); }
-  double bytes() const override {
-    return (between_ ? 2 : 1) * cost(dirac_.lattice().global(), dirac_.action(), Form::Schur, dirac_.options()).bytes;
-  }
-  double flops() const override {
-    return (between_ ? 2 : 1) * cost(dirac_.lattice().global(), dirac_.action(), Form::Schur, {}).flops;
-  }
-  bool replayable() const override { return dirac_.impl().replayable(); }
+  double bytes() const override { return (between_ ? 2 : 1) * SchurSystem::bytes(); }
+  double flops() const override { return (between_ ? 2 : 1) * SchurSystem::flops(); }
 
   void apply(FermionField& out, const FermionField& in, Dagger /*dagger*/) const override {
     dirac_.apply(between_ ? *between_ : out, in, Form::Schur);
@@ -39,49 +30,13 @@ class PositiveSystem : public LinearOperator {
   }
 
  private:
-  Operator dirac_;
   mutable std::optional<FermionField> between_;
 };
 
-// What the two kinds share.
-class Shifted : public MultiSolver::Impl {
- public:
-  std::vector<SolveResult> solve(std::span<FermionField> x, const FermionField& b) override {
-    if (x.size() != values_.size())
-      throw Error(
-          concat("there are ", values_.size(), " shifts or masses, but ", x.size(), " fields for their solutions"));
-    for (std::size_t j = 0; j < x.size(); ++j) {
-      for (const FermionField& other : x.first(j)) one(0).check(x[j], other);
-      one(0).check(x[j], b);
-    }
-    fence();
-    const double began = MPI_Wtime();
-    std::vector<Tally> tallies(x.size(), one(0).new_tally());
-    guess(x, b, tallies);
-    fence();
-    const double shared_seconds = MPI_Wtime() - began;
-    std::vector<SolveResult> results;
-    for (int j = 0; j < std::ssize(x); ++j) {
-      results.push_back(one(j).solve(x[j], b, tolerance_, Start::Guess, tallies[j]));
-      results.back().seconds += shared_seconds / static_cast<double>(x.size());
-    }
-    return results;
-  }
-
- protected:
-  Shifted(std::vector<double> values, const SolverOptions& options)
-      : values_(std::move(values)), tolerance_(options.tolerance) {}
-
-  virtual void guess(std::span<FermionField> x, const FermionField& b, std::vector<Tally>& tallies) = 0;
-
-  std::vector<double> values_;
-  double tolerance_;
-};
-
-class ForShifts : public Shifted {
+class ForShifts : public MultiSolver::Impl {
  public:
   ForShifts(const Operators& operators, const std::vector<double>& shifts, const SolverOptions& options)
-      : Shifted(shifts, options),
+      : Impl(shifts),
         whole_(operators.exact),
         exact_(operators.exact),
         sloppy_(operators.sloppy),
@@ -102,7 +57,7 @@ class ForShifts : public Shifted {
     if (b.sites() == Sites::All) refuse_other_parity(b);
     std::vector<FermionField> parts;
     for (const FermionField& field : x) parts.push_back(field.part(parity));
-    auto results = Shifted::solve(parts, b.part(parity));
+    auto results = Impl::solve(parts, b.part(parity));
     for (const FermionField& field : x) {
       if (field.sites() != Sites::All) continue;
       FermionField other = field.part(parity == Sites::Even ? Sites::Odd : Sites::Even);
@@ -119,14 +74,14 @@ class ForShifts : public Shifted {
     if (b.shape() != field_shape(whole_.action(), sources)) return;  // which is refused later
     for (int i = 0; i < sources; ++i) {
       if (largest_real(b.part(whole_.options().parity), i, sources) > 0 || largest_real(b, i, sources) == 0) continue;
-      throw BadSetting(concat("--shifts solves on the ", even ? "even" : "odd", " sites, but ",
+      throw BadSetting(concat("`shifts` solves on the ", even ? "even" : "odd", " sites, but ",
                               sources > 1 ? concat("source ", i) : "the source",
-                              " lies wholly on the others; give --parity ", even ? "odd" : "even"));
+                              " lies wholly on the others; give `parity` ", even ? "odd" : "even"));
     }
   }
 
   void guess(std::span<FermionField> x, const FermionField& b, std::vector<Tally>& tallies) override {
-    run_.solve(b, std::vector(x.size(), 0.9 * tolerance_), tallies);
+    run_.solve(b, std::vector(x.size(), 0.9 * tallies[0].tolerance), tallies);
     for (int j = 0; j < std::ssize(x); ++j)
       combine(x[j], {run_.sizes().begin(), run_.sizes().end()}, run_.solution(j), {0}, x[j]);
   }
@@ -143,11 +98,11 @@ std::vector<double> mass_shifts(std::vector<double> masses) {
 }
 
 // With S = 4 m² - H², x is S⁻¹ (2 m b + H b) on one parity. So b and H b are solved for, as two sources.
-class ForMasses : public Shifted {
+class ForMasses : public MultiSolver::Impl {
  public:
   ForMasses(const Operators& operators, const Operator& massless, const std::vector<double>& masses,
             const SolverOptions& options)
-      : Shifted(masses, options),
+      : Impl(masses),
         exact_(operators.exact),
         system_(massless),
         run_(system_, mass_shifts(masses), options),
@@ -173,7 +128,7 @@ class ForMasses : public Shifted {
     }
     // The residual of M is that of b, plus that of H b over 2 m; and H is of order 8 at most.
     std::vector<double> targets = values_;
-    for (double& target : targets) target = 0.5 * tolerance_ * std::min(1.0, std::abs(target) / 2);
+    for (double& target : targets) target = 0.5 * tallies[0].tolerance * std::min(1.0, std::abs(target) / 2);
     run_.solve(pair_, targets, tallies);
 
     for (int j = 0; j < std::ssize(x); ++j) {
@@ -205,34 +160,40 @@ OperatorOptions without_temporal_gauge(OperatorOptions options) {
   return options;
 }
 
+struct Listed {
+  std::vector<double> values;
+};
+
+void list_options(Listed& listed, const auto& option) { option("shifts-or-masses", listed.values, ""); }
+
 void check_list(const std::vector<double>& values, const char* option, const SolverOptions& solver_options) {
   if (values.empty() || std::ssize(values) > max_slices)
     throw BadSetting(concat(option, " has ", values.size(), " values, but takes 1 to ", max_slices));
-  if (solver_options.method == Method::BiCgStab) throw BadSetting(concat(option, " needs --solver cg"));
+  if (solver_options.method.value_or(Method::Cg) != Method::Cg) throw BadSetting(concat(option, " needs `solver` cg"));
 }
 
 }  // namespace
 
 void check_shifts(const Action& action, const std::vector<double>& shifts, const OperatorOptions& options,
                   const SolverOptions& solver_options) {
-  check_list(shifts, "--shifts", solver_options);
+  check_list(shifts, "`shifts`", solver_options);
   // The staggered Schur form does not divide by the mass.
   const bool positive = describe(action).solvers.positive;
   check_solver(positive ? with_mass(action, 1) : action, options, solver_options);
   check_operator(action, Form::Schur, options);
   for (const double shift : shifts) {
     if (!std::isfinite(shift) || shift < 0)
-      throw BadSetting(concat("--shifts has ", shift, ", but each must be finite and not negative"));
+      throw BadSetting(concat("`shifts` has ", shift, ", but each must be finite and not negative"));
   }
 }
 
 void check_masses(const Action& action, const std::vector<double>& masses, const OperatorOptions& options,
                   const SolverOptions& solver_options) {
-  check_list(masses, "--masses", solver_options);
+  check_list(masses, "`masses`", solver_options);
   if (!describe(action).solvers.positive)
     throw BadSetting(
-        concat("--masses is for staggered fermions, whose mass is a shift; ", name(action), " takes --shifts"));
-  if (options.rhs > max_slices / 2) throw BadSetting(concat("--masses takes an --rhs of at most ", max_slices / 2));
+        concat("`masses` is for staggered fermions, whose mass is a shift; ", name(action), " takes `shifts`"));
+  if (options.rhs > max_slices / 2) throw BadSetting(concat("`masses` takes an `rhs` of at most ", max_slices / 2));
   for (const double mass : masses) check_solver(with_mass(action, mass), options, solver_options);
 }
 
@@ -252,7 +213,7 @@ double multi_solver_memory(const Geometry& geometry, const Action& action, int c
 
 MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& action, const std::vector<double>& shifts,
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
-  require_same(gauge.lattice().comm(), solver_options, shifts);
+  require_same_values(gauge.lattice().comm(), action, options, solver_options, Listed{shifts});
   check_shifts(action, shifts, options, solver_options);
   LinkSource links(gauge);
   return MultiSolver(make_on_device<ForShifts>(
@@ -262,7 +223,7 @@ MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& actio
 
 MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& action, const std::vector<double>& masses,
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
-  require_same(gauge.lattice().comm(), solver_options, masses);
+  require_same_values(gauge.lattice().comm(), action, options, solver_options, Listed{masses});
   check_masses(action, masses, options, solver_options);
   const OperatorOptions plain = without_temporal_gauge(options);
   OperatorOptions twice = sloppy_options(plain, solver_options);
@@ -273,9 +234,31 @@ MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& actio
       make_operator(links, with_mass(action, 0), twice), masses, solver_options));
 }
 
+std::vector<SolveResult> MultiSolver::Impl::solve(std::span<FermionField> x, const FermionField& b) {
+  if (x.size() != values_.size())
+    throw Error(
+        concat("there are ", values_.size(), " shifts or masses, but ", x.size(), " fields for their solutions"));
+  for (std::size_t j = 0; j < x.size(); ++j) {
+    for (const FermionField& other : x.first(j)) one(0).check(x[j], other);
+    one(0).check(x[j], b);
+  }
+  std::vector<Tally> tallies(x.size(), one(0).new_tally());
+  const double shared_seconds = seconds_of([&] { guess(x, b, tallies); });
+  std::vector<SolveResult> results;
+  for (int j = 0; j < std::ssize(x); ++j) {
+    results.push_back(one(j).solve(x[j], b, Start::Guess, tallies[j]));
+    results.back().seconds += shared_seconds / static_cast<double>(x.size());
+  }
+  return results;
+}
+
 MultiSolver::MultiSolver(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 MultiSolver::Impl& MultiSolver::impl() const { return held_on_device(impl_, "a MultiSolver"); }
+
+void MultiSolver::set_limits(double tolerance, int max_iterations) {
+  impl().one(0).set_limits(tolerance, max_iterations);
+}
 
 FermionField MultiSolver::make_field() const { return impl().make_field(); }
 

@@ -6,46 +6,60 @@
 #include "fields/by_source.hpp"
 #include "fields/fermion_data.hpp"
 #include "kdslash/runtime.hpp"
+#include "options/parameter.hpp"
 
 namespace kdslash {
 namespace {
 
-// The sources that go on, with a change of method if BiCGStab has stalled.
+// The sources that go on, with a change of method to Cg if another has stalled.
 std::vector<bool> still_going(Tally& tally, double tolerance, MPI_Comm comm) {
   const auto stalled = [&](const Tally::Source& source) { return source.stalled && source.residual > tolerance; };
-  if (tally.method == Method::BiCgStab && std::ranges::any_of(tally.sources, stalled)) {
-    warn(comm, "bicgstab has stalled, so cg goes on from the best solution so far");
+  if (tally.method != Method::Cg && std::ranges::any_of(tally.sources, stalled)) {
+    warn(comm, concat(name(tally.method), " has stalled, so cg goes on from the best solution so far"));
     tally.method = Method::Cg;
     for (Tally::Source& source : tally.sources) {
       if (std::exchange(source.stalled, false)) source.failure.clear();
     }
   }
-  std::vector<bool> going;
-  going.reserve(tally.sources.size());
-  for (const Tally::Source& source : tally.sources)
-    going.push_back(source.residual > tolerance && source.failure.empty());
-  return going;
+  return mapped(tally.sources,
+                [&](const auto& source) { return source.residual > tolerance && source.failure.empty(); });
 }
 
-SolveResult result_of(const Tally& tally, double tolerance) {
-  SolveResult result;
+SolveResult result_of(const Tally& tally) {
+  SolveResult result = {.bytes = tally.bytes, .failure = "", .flops = tally.flops};
   for (const Tally::Source& source : tally.sources) {
-    const bool converged = source.residual <= tolerance;
+    const bool converged = source.residual <= tally.tolerance;
     accumulate(result, {.iterations = source.iterations,
                         .residual = source.residual,
                         .failure = converged ? "" : source.failure,
                         .sources = {{converged, source.iterations, source.residual}}});
   }
-  result.bytes = tally.bytes;
-  result.flops = tally.flops;
   return result;
 }
 
 }  // namespace
 
-Refinement::Refinement(const FermionField& like, int sources, Method method)
-    : sources_(sources), method_(method), r_(like), candidate_(make_field()) {
+Refinement::Refinement(const FermionField& like, int sources, const SolverOptions& options)
+    : sources_(sources),
+      fresh_{options.method.value_or(Method::Cg), options.tolerance, options.max_iterations,
+             std::vector<Tally::Source>(sources)},
+      r_(like),
+      candidate_(make_field()) {
   if (like.precision() != Precision::Double) throw Error("a solver's exact operator must be in double precision");
+}
+
+void check_bounds(const SolverOptions& options) {
+  check_values(options);
+  if (options.tolerance >= 1)
+    throw BadSetting(concat("`tolerance` ", options.tolerance, ": it bounds a relative residual; give less than 1"));
+}
+
+void Refinement::set_limits(double tolerance, int max_iterations) {
+  const SolverOptions limits = {.tolerance = tolerance, .max_iterations = max_iterations};
+  require_same_values(r_.lattice().comm(), limits);
+  check_bounds(limits);
+  fresh_.tolerance = tolerance;
+  fresh_.max_iterations = max_iterations;
 }
 
 void Refinement::check(const FermionField& x, const FermionField& b) const {
@@ -60,7 +74,8 @@ void Refinement::check(const FermionField& x, const FermionField& b) const {
     throw Error("solution and source are aliased; use two fields");
 }
 
-SolveResult Refinement::solve(FermionField& x, const FermionField& b, double tolerance, Start start, Tally tally) {
+SolveResult Refinement::solve(FermionField& x, const FermionField& b, Start start, Tally tally) {
+  const double tolerance = tally.tolerance;
   check(x, b);
   const Region region("kdslash::solve");
   fence();
@@ -124,7 +139,7 @@ SolveResult Refinement::solve(FermionField& x, const FermionField& b, double tol
     combine(x, kept, x, dropped, candidate_);
   }
   fence();
-  SolveResult result = result_of(tally, tolerance);
+  SolveResult result = result_of(tally);
   result.changed_method = tally.method != first_method;
   result.seconds = MPI_Wtime() - began;
   return result;

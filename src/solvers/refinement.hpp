@@ -8,19 +8,23 @@ namespace kdslash {
 
 enum class Start : std::uint8_t { Zero, Guess };
 
+// Refuses options that no solver takes.
+void check_bounds(const SolverOptions& options);
+
 class Refinement {
  public:
   // `like` is a double field of the shape and sites of x and b, which this takes over.
-  Refinement(const FermionField& like, int sources, Method method);
+  Refinement(const FermionField& like, int sources, const SolverOptions& options);
   virtual ~Refinement() = default;
 
   int sources() const { return sources_; }
   FermionField make_field() const { return {r_.lattice(), r_.shape(), r_.precision(), r_.sites()}; }
   // Throws unless x and b are such fields, and two.
   void check(const FermionField& x, const FermionField& b) const;
-  Tally new_tally() const { return {method_, std::vector<Tally::Source>(sources_)}; }
+  void set_limits(double tolerance, int max_iterations);
+  Tally new_tally() const { return fresh_; }
   // Goes on from the iterations in `tally`.
-  SolveResult solve(FermionField& x, const FermionField& b, double tolerance, Start start, Tally tally);
+  SolveResult solve(FermionField& x, const FermionField& b, Start start, Tally tally);
 
   // out = M in, for the system whose residual counts. Returns the traffic.
   virtual double apply(FermionField& out, const FermionField& in) = 0;
@@ -32,7 +36,7 @@ class Refinement {
 
  private:
   int sources_;
-  Method method_;
+  Tally fresh_;
   FermionField r_;
   FermionField candidate_;
 };

@@ -1,6 +1,4 @@
 // Solves M x = b, by corrections that the Schur system gives.
-#include <algorithm>
-#include <iomanip>
 
 #include "core/misuse.hpp"
 #include "fields/by_source.hpp"
@@ -25,32 +23,12 @@ std::optional<OperatorOptions> judge_options(OperatorOptions options) {
   return exact_options(options);
 }
 
-void check_bounds(const SolverOptions& solver_options) {
-  checked(solver_options.sloppy, Precision::Half, "Precision");
-  checked(solver_options.method.value_or(Method::Cg), Method::BiCgStab, "Method");
-  const double bound = solver_options.tolerance;
-  if (std::isnan(bound) || bound <= 0 || bound >= 1)
-    throw BadSetting(
-        concat("--tolerance ", bound, ": it bounds a relative residual; give more than 0 and less than 1"));
-  if (solver_options.max_iterations < 1)
-    throw BadSetting(concat("--max-iterations is ", solver_options.max_iterations, ", but must be at least 1"));
-}
-
 SolverOptions with_method(SolverOptions options, const Action& action) {
   options.method = options.method.value_or(default_method(action));
   return options;
 }
 
 }  // namespace
-
-void require_same(MPI_Comm comm, const SolverOptions& options, const std::vector<double>& values) {
-  std::vector<std::string> settings = {concat(std::setprecision(16), "tolerance ", options.tolerance),
-                                       concat("max iterations ", options.max_iterations),
-                                       concat("method ", options.method ? static_cast<int>(*options.method) : -1),
-                                       concat("sloppy ", static_cast<int>(options.sloppy))};
-  for (const double value : values) settings.push_back(concat(std::setprecision(16), "shift or mass ", value));
-  require_same(comm, settings);
-}
 
 OperatorOptions sloppy_options(OperatorOptions options, const SolverOptions& solver) {
   options.precision = solver.sloppy;
@@ -62,25 +40,23 @@ OperatorOptions exact_options(OperatorOptions options) {
   return sloppy_options(options, {.sloppy = Precision::Double});
 }
 
-Method default_method(const Action& action) {
-  const auto methods = describe(action).solvers.methods;
-  return methods.empty() ? Method::Cg : methods.front();
-}
+Method default_method(const Action& action) { return describe(action).solvers.usual.value_or(Method::Cg); }
 
 bool has_method(const Action& action, Method method) {
-  return std::ranges::count(describe(action).solvers.methods, method) > 0;
+  const Solvers solvers = describe(action).solvers;
+  return solvers.usual && (!solvers.surrounds_origin || kind_of(method).takes_any_spectrum);
 }
 
 void check_solver(const Action& action, const OperatorOptions& options, const SolverOptions& solver_options) {
-  if (options.precision != Precision::Double) {
-    throw BadSetting(concat("--precision ", name(options.precision), ": solutions are in double; use --sloppy ",
+  if (options.precision != Precision::Double)
+    throw BadSetting(concat("`precision` ", name(options.precision), ": solutions are in double; use `sloppy` ",
                             name(options.precision), " to iterate in lower precision"));
-  }
   check_bounds(solver_options);
   if (!has_method(action, Method::Cg))
-    throw BadSetting(concat("--operator ", name(action), ": no solver applies to it; choose a Dirac operator"));
+    throw BadSetting(concat("`operator` ", name(action), ": no solver applies to it; choose a Dirac operator"));
   if (!has_method(action, solver_options.method.value_or(Method::Cg)))
-    throw BadSetting(concat("--solver bicgstab does not converge for ", name(action), "; use --solver cg"));
+    throw BadSetting(concat("`solver` ", name(*solver_options.method), " does not converge for ", name(action),
+                            "; use `solver` cg"));
   for (const Form form : {Form::Full, Form::SchurSym}) check_operator(action, form, options);
 }
 
@@ -94,11 +70,12 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
     return operator_memory(geometry, action, form, own) - setup_memory(geometry, action, own);
   };
   const auto judge = judge_options(options);
-  // Three whole fields and two halves in double at most, and five halves of a method.
+  // Three whole fields and two halves in double at most, and the method's halves, with two that it is given.
   return operator_memory(geometry, action, Form::Schur, exact_options(options)) +
          (has_sloppy_operator(options, solver_options) ? further(Form::Schur, sloppy_options(options, solver_options))
                                                        : 0) +
-         (judge ? further(Form::Full, *judge) : 0) + 8 * parity(Precision::Double) + 5 * parity(solver_options.sloppy);
+         (judge ? further(Form::Full, *judge) : 0) + 8 * parity(Precision::Double) +
+         (2 + kind_of(solver_options.method.value_or(default_method(action))).fields) * parity(solver_options.sloppy);
 }
 
 Operators::Operators(LinkSource& links, const Action& action, const OperatorOptions& options,
@@ -117,20 +94,19 @@ std::vector<Operator::Impl*> Operators::distinct() const {
 }
 
 void IteratedSystem::apply(FermionField& out, const FermionField& in, Dagger dagger) const {
-  operator_.impl().apply_in_frame(out, in, solver_form::iterated, dagger);
+  dirac_.impl().apply_in_frame(out, in, Recipe::Iterated, dagger);
 }
 
 void IteratedSystem::change_variable(FermionField& solution, FermionField& scratch) const {
-  if (!operator_.impl().terms(solver_form::variable, Dagger::No).before) return;
-  operator_.impl().apply_in_frame(scratch, solution, solver_form::variable, Dagger::No);
+  if (!dirac_.impl().terms(Recipe::Variable, Dagger::No).before) return;
+  dirac_.impl().apply_in_frame(scratch, solution, Recipe::Variable, Dagger::No);
   copy(solution, scratch);
 }
 
 Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
     : Refinement(operators.exact.make_field(), operators.exact.options().rhs,
-                 *with_method(options, operators.exact.action()).method),
+                 with_method(options, operators.exact.action())),
       operators_(operators),
-      tolerance_(options.tolerance),
       exact_(operators.exact),
       sloppy_(operators.sloppy),
       iteration_(exact_, sloppy_, with_method(options, operators.exact.action())),
@@ -157,12 +133,12 @@ void Solver::Impl::change(const std::function<Operator::Impl::Change(const Opera
     if (!singular.empty()) throw Error(singular);
   }
   for (const auto& [dirac, change] : changes) dirac->take(change);
-  iteration_.forget_graph();
+  iteration_.forget_system();
 }
 
 void Solver::Impl::set_mass(double mass) {
   for (Operator::Impl* dirac : operators_.distinct()) dirac->set_mass(mass);
-  iteration_.forget_graph();
+  iteration_.forget_system();
 }
 
 void Solver::Impl::correct(FermionField& correction, FermionField& r, const std::vector<double>& targets,
@@ -191,8 +167,7 @@ void Solver::Impl::correct(FermionField& correction, FermionField& r, const std:
 
 Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options,
                const SolverOptions& solver_options) {
-  require_same(gauge.lattice().comm(), action, options);
-  require_same(gauge.lattice().comm(), solver_options);
+  require_same_values(gauge.lattice().comm(), action, options, solver_options);
   check_solver(action, options, solver_options);
   LinkSource links(gauge);
   impl_ = make_on_device<Impl>("a Solver", Operators(links, action, options, solver_options), solver_options);
@@ -201,7 +176,7 @@ Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOpti
 Solver::Impl& Solver::impl() const { return held_on_device(impl_, "a Solver"); }
 
 void Solver::set_parameters(const GaugeField& gauge, const Action& action) {
-  require_same(gauge.lattice().comm(), action, {});
+  require_same_values(gauge.lattice().comm(), action);
   check_operator(action, Form::SchurSym);
   LinkSource links(gauge);
   impl().change([&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
@@ -209,26 +184,31 @@ void Solver::set_parameters(const GaugeField& gauge, const Action& action) {
 
 void Solver::set_links(const GaugeField& gauge) {
   LinkSource links(gauge);
-  impl().change([&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().action()); });
+  impl().change([&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().judge().action()); });
 }
+
+void Solver::set_limits(double tolerance, int max_iterations) { impl().set_limits(tolerance, max_iterations); }
 
 FermionField Solver::make_field() const { return impl().make_field(); }
 
 SolveResult Solver::solve(FermionField& x, const FermionField& b) const {
-  return impl().solve(x, b, impl().tolerance(), Start::Zero, impl().new_tally());
+  return impl().solve(x, b, Start::Zero, impl().new_tally());
 }
 
 SolveResult Solver::solve_from(FermionField& x, const FermionField& b) const {
-  return impl().solve(x, b, impl().tolerance(), Start::Guess, impl().new_tally());
+  return impl().solve(x, b, Start::Guess, impl().new_tally());
 }
 
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,
-                  const SolverOptions& options) {
-  require_same(x.lattice().comm(), options);
+                  SolverOptions options, const SolverParts& parts) {
+  require_same_values(x.lattice().comm(), options);
   check_bounds(options);
+  options.method = options.method.value_or(parts.preconditioner ? Method::Gcr : Method::Cg);
+  if (parts.preconditioner && !kind_of(*options.method).flexible)
+    throw Error(concat(name(*options.method), " takes no preconditioner; use gcr"));
   if (exact.sources() != sloppy.sources()) throw Error("the exact and the sloppy operator must have the same sources");
-  SystemSolver solver(exact, exact, sloppy, options);
-  return solver.solve(x, b, options.tolerance, Start::Guess, solver.new_tally());
+  SystemSolver solver(exact, exact, sloppy, options, parts);
+  return solver.solve(x, b, Start::Guess, solver.new_tally());
 }
 
 }  // namespace kdslash

@@ -21,22 +21,18 @@ struct Operators {
 // S R of solver_form, whose residuals are those of S.
 class IteratedSystem : public SchurSystem {
  public:
-  explicit IteratedSystem(const Operator& dirac) : SchurSystem(dirac), operator_(dirac) {}
+  using SchurSystem::SchurSystem;
 
   void apply(FermionField& out, const FermionField& in, Dagger dagger) const override;
   // Turns its solution into that of S. It overwrites `scratch`.
   void change_variable(FermionField& solution, FermionField& scratch) const;
-
- private:
-  Operator operator_;
 };
 
 class Solver::Impl : public Refinement {
  public:
   Impl(const Operators& operators, const SolverOptions& options);
 
-  double tolerance() const { return tolerance_; }
-  const Action& action() const { return operators_.judge.action(); }
+  const Operator& judge() const { return operators_.judge; }
   double apply(FermionField& out, const FermionField& in) override;
   // Changes all of the operators, each as `prepare` says, or refuses and changes none.
   void change(const std::function<Operator::Impl::Change(const Operator::Impl&)>& prepare);
@@ -48,7 +44,6 @@ class Solver::Impl : public Refinement {
                const std::vector<double>& scales, Tally& tally) override;
 
   Operators operators_;
-  double tolerance_;
   IteratedSystem exact_;
   IteratedSystem sloppy_;
   Iteration iteration_;
@@ -59,10 +54,10 @@ class Solver::Impl : public Refinement {
 class SystemSolver : public Refinement {
  public:
   SystemSolver(const LinearOperator& judge, const LinearOperator& exact, const LinearOperator& sloppy,
-               const SolverOptions& options)
-      : Refinement(exact.make_field(), exact.sources(), options.method.value_or(Method::Cg)),
+               const SolverOptions& options, const SolverParts& parts = {})
+      : Refinement(exact.make_field(), exact.sources(), options),
         judge_(judge),
-        iteration_(exact, sloppy, options) {}
+        iteration_(exact, sloppy, options, parts) {}
 
   double shift = 0;
 
@@ -84,16 +79,19 @@ class SystemSolver : public Refinement {
 
 class MultiSolver::Impl {
  public:
+  explicit Impl(std::vector<double> values) : values_(std::move(values)) {}
   virtual ~Impl() = default;
   virtual FermionField make_field() const = 0;
   // One result for each shift or mass.
-  virtual std::vector<SolveResult> solve(std::span<FermionField> x, const FermionField& b) = 0;
+  virtual std::vector<SolveResult> solve(std::span<FermionField> x, const FermionField& b);
   // The solver of one of them alone, until the next call.
   virtual Refinement& one(int number) = 0;
-};
 
-// Throws on every rank unless all have the same options, and the same shifts or masses. Collective.
-void require_same(MPI_Comm comm, const SolverOptions& options, const std::vector<double>& values = {});
+ protected:
+  virtual void guess(std::span<FermionField> x, const FermionField& b, std::vector<Tally>& tallies) = 0;
+
+  std::vector<double> values_;  // the shifts or masses
+};
 
 // The options of each of the Operators.
 OperatorOptions exact_options(OperatorOptions options);

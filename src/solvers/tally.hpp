@@ -16,6 +16,8 @@ struct Tally {
   };
 
   Method method;
+  double tolerance;
+  int max_iterations;
   std::vector<Source> sources;
   int steps = 0;
   double bytes = 0;

@@ -23,9 +23,8 @@ void TuningCache::merge_file() {
     if (!std::filesystem::is_regular_file(path_)) throw Error("it is not a regular file");
     if (std::filesystem::is_empty(path_)) return;
     const auto document = read_json(path_);
-    if (document.at("format") != format_name || document.at("version") != format_version) {
+    if (document.at("format") != format_name || document.at("version") != format_version)
       throw Error(concat("it is not version ", format_version, " of ", format_name));
-    }
     for (const auto& entry : document.at("entries")) {
       shapes_.emplace(Key{entry.at("device"), entry.at("build"), entry.at("case")},
                       entry.at("shape").get<std::vector<int>>());

@@ -5,7 +5,6 @@
 
 #include "core/misuse.hpp"
 #include "core/system.hpp"
-#include "kdslash/runtime.hpp"
 #include "tuning/cache.hpp"
 
 namespace kdslash {
@@ -72,11 +71,10 @@ std::vector<int> to_numbers(const LaunchShape& shape) {
 // Improves one choice at a time, twice over.
 LaunchShape search(MPI_Comm comm, const LaunchCase& launch, const std::function<void(const LaunchShape&)>& run) {
   const auto seconds = [&](const LaunchShape& shape, int calls) {
-    fence();
-    const double start = MPI_Wtime();
-    for (int i = 0; i < calls; ++i) run(shape);
-    fence();
-    return all_reduce(comm, MPI_Wtime() - start, MPI_MAX) / calls;
+    const double own = seconds_of([&] {
+      for (int i = 0; i < calls; ++i) run(shape);
+    });
+    return all_reduce(comm, own, MPI_MAX) / calls;
   };
   LaunchShape best = default_shape(launch);
   seconds(best, 1);

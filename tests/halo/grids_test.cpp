@@ -1,5 +1,4 @@
 // Real ranks along each axis. One rank takes the same halo path, as its own neighbour.
-#include "operators/setup/clover_term.hpp"
 #include "support.hpp"
 
 namespace kdslash::test {
@@ -80,12 +79,13 @@ TEST(SplitAlongTwoAxes, CloverTermAndAsqtadLinksAgree) {
       const Lattice lattice = lattice_of_parts({4, 4, 4, 4}, grid, options);
       const GaugeField gauge = random_gauge(lattice, gauge_seed);
       const Clover clover;
-      EXPECT_LE(relative_error(packed_clover_term(gauge, clover.kappa, clover.csw),
-                               packed_reference_clover(gauge, clover, local_sites(lattice))),
+      EXPECT_LE(relative_error(packed_clover(gauge, clover),
+                               packed_reference_clover(gauge, clover, all_sites(lattice.global()))),
                 1e-13);
       const reference::LinkField thin = host_links(gauge);
-      EXPECT_LE(relative_error(asqtad_fat_links(gauge), reference::asqtad_fat(lattice.global(), thin)), 1e-13);
-      EXPECT_LE(relative_error(asqtad_long_links(gauge), reference::asqtad_long(lattice.global(), thin)), 1e-13);
+      const StaggeredLinks links = staggered_links(gauge, Asqtad{});
+      EXPECT_LE(relative_error(links.fat_links, reference::asqtad_fat(lattice.global(), thin)), 1e-13);
+      EXPECT_LE(relative_error(links.long_links, reference::asqtad_long(lattice.global(), thin)), 1e-13);
       expect_agreement(lattice, clover, two_variants(clover), double_storage);
     }
   }

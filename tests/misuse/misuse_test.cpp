@@ -28,12 +28,15 @@ void misuse_values(const GaugeField& gauge, FermionField field) {
   }
   EXPECT_THAT([&] { lattice.neighbour(4, 1); }, refuses("axis"));
   EXPECT_THAT([&] { Lattice(MPI_COMM_NULL, lattice.global()); }, refuses("MPI_COMM_NULL"));
-  EXPECT_THAT([&] { Lattice(MPI_COMM_WORLD, lattice.global(), {.transport = Transport(9)}); }, refuses("Transport"));
+  EXPECT_THAT([&] { Lattice(MPI_COMM_WORLD, lattice.global(), {.transport = Transport(9)}); },
+              refuses("transport must be one of"));
   EXPECT_THAT([&] { FermionField(lattice, {}, Precision(3)); }, refuses("Precision"));
   EXPECT_THAT([&] { field.part(Sites(3)); }, refuses("Sites"));
-  EXPECT_THAT([&] { make_operator(gauge, Wilson{}, {.reconstruct = Reconstruct(13)}); }, refuses("18, 12 or 8"));
-  EXPECT_THAT([&] { make_operator(gauge, Wilson{}, {.time_boundary = TimeBoundary(2)}); }, refuses("TimeBoundary"));
-  EXPECT_THAT([&] { Solver(gauge, Wilson{}, {}, {.method = Method(2)}); }, refuses("Method"));
+  EXPECT_THAT([&] { make_operator(gauge, Wilson{}, {.reconstruct = Reconstruct(13)}); },
+              refuses("reconstruct must be one of.*18"));
+  EXPECT_THAT([&] { make_operator(gauge, Wilson{}, {.time_boundary = TimeBoundary(2)}); },
+              refuses("time_boundary must be one of"));
+  EXPECT_THAT([&] { Solver(gauge, Wilson{}, {}, {.method = Method(20)}); }, refuses("solver must be one of"));
   EXPECT_THAT([&] { write_gauge(gauge, "never", GaugeFormat(20)); }, refuses("GaugeFormat"));
   const Operator dirac = make_operator(gauge, Wilson{});
   EXPECT_THAT([&] { dirac.apply(field, dirac.make_field(), Form(20)); }, refuses("Form"));

@@ -1,7 +1,6 @@
 // The kernels against the golden vectors.
 #include "reference/golden.hpp"
 
-#include "operators/setup/clover_term.hpp"
 #include "support.hpp"
 
 namespace kdslash::test {
@@ -40,15 +39,10 @@ TEST_F(GoldenKernels, GiveEveryCaseAndPieceInEveryStorage) {
 TEST_F(GoldenKernels, GiveTheCloverTermAndTheAsqtadLinks) {
   for (const Lattice& lattice : golden_lattices()) {
     const GoldenDerived golden = golden_derived(lattice);
-    std::vector<double> local_clover;
-    for (const Coordinates& x : local_sites(lattice)) {
-      const auto first = golden.packed_clover.begin() + 72 * reference::site_index(golden_extents, x);
-      local_clover.insert(local_clover.end(), first, first + 72);
-    }
-    const Clover& clover = golden.clover;
-    EXPECT_LE(relative_error(packed_clover_term(golden.gauge, clover.kappa, clover.csw), local_clover), 1e-13);
-    EXPECT_LE(relative_error(asqtad_fat_links(golden.gauge), host_links(golden.fat_links)), 1e-13);
-    EXPECT_LE(relative_error(asqtad_long_links(golden.gauge), host_links(golden.long_links)), 1e-13);
+    EXPECT_LE(relative_error(packed_clover(golden.gauge, golden.clover), golden.packed_clover), 1e-13);
+    const StaggeredLinks links = staggered_links(golden.gauge, Asqtad{});
+    EXPECT_LE(relative_error(links.fat_links, host_links(golden.fat_links)), 1e-13);
+    EXPECT_LE(relative_error(links.long_links, host_links(golden.long_links)), 1e-13);
   }
 }
 

@@ -55,7 +55,7 @@ TEST(Zmobius, AgreesAtAnyFifthExtentAndWhereItsRecurrenceGrows) {
   const Lattice lattice = lattice_of_parts({2, 2, 2, 2}, grid_along(3));
   for (const int ls : {2, 12, 64})
     expect_agreement(lattice, complex_mobius(ls), two_variants(Mobius{}), three_storages);
-  const Mobius growing = {.mass = 0.8, .m5 = -4.6, .ls = 12, .b5 = {1}, .c5 = {0}, .b5_imag = {0.1}};
+  const Mobius growing = {.mass = 0.8, .m5 = -4.6, .ls = 12, .b5 = {{1, 0.1}}, .c5 = {0}};
   expect_agreement(lattice, growing, all_variants(growing), three_storages);
 }
 
@@ -78,7 +78,7 @@ class Smearing : public testing::Test {
 TEST_F(Smearing, UnitLinksStayExactlyUnit) {
   const auto unit = [](const Coordinates&, int) { return ColourMatrix::identity(); };
   EXPECT_EQ(relative_error(stout_smeared(GaugeField(lattice), {.rho = 0.15, .steps = 4}), unit), 0);
-  const StaggeredLinks hisq = staggered_links(GaugeField(lattice), {.improvement = Improvement::Hisq});
+  const StaggeredLinks hisq = staggered_links(GaugeField(lattice), Hisq{});
   EXPECT_LE(relative_error(hisq.fat_links, [&](const Coordinates& x, int mu) { return 9.0 / 8 * unit(x, mu); }), 1e-15);
 }
 
@@ -97,7 +97,7 @@ TEST_F(Smearing, StoutIsAccurateFromTinyToLargeExponents) {
 
 // Among unit links, HISQ's first pass makes 7/8 + U / 8 of a link U.
 TEST_F(Smearing, ANearlySingularHisqLinkIsAccurateOrRefusedBySite) {
-  const ImprovedStaggered hisq = {.improvement = Improvement::Hisq};
+  const Hisq hisq;
   const Coordinates site = {3, 2, 1, 0};
   const ColourMatrix left = haar(site, 0);
   const ColourMatrix right = haar(site, 1);
@@ -124,8 +124,8 @@ TEST_F(Smearing, LongLinksWithAnyPhasesOrOfZeroAreCompressed) {
   const GaugeField rotated = make_gauge(lattice, [&](const Coordinates& x, int mu) {
     return std::polar(1.0 / 24, x[0] + 1.7 * x[1] + 0.4 * x[3] + mu) * haar(x, mu);
   });
-  for (const ImprovedStaggered& action : {ImprovedStaggered{.fat_links = gauge, .long_links = rotated},
-                                          ImprovedStaggered{.improvement = Improvement::Hisq, .naik_epsilon = -1}}) {
+  for (const Action& action :
+       {Action(ImprovedStaggered{.fat_links = gauge, .long_links = rotated}), Action(Hisq{.naik_epsilon = -1})}) {
     Agreement(gauge, action, {{Form::Hop, Dagger::No}}).expect(gauge, action, all_storages);
   }
 }
@@ -135,13 +135,13 @@ TEST(ProductionOptions, BadValuesAreRefusedByName) {
     return [=] { check_operator(action, Form::Full, options); };
   };
   EXPECT_THAT(refusal(ImprovedStaggered{.tadpole = 0}), refuses("tadpole is 0"));
-  EXPECT_THAT(refusal(ImprovedStaggered{.improvement = Improvement::Hisq, .tadpole = 0.9}), refuses("tadpole"));
-  EXPECT_THAT(refusal(ImprovedStaggered{.naik_epsilon = 0.1}), refuses("hisq alone"));
+  EXPECT_THAT(refusal(Asqtad{.tadpole = -1}), refuses("tadpole is -1"));
+  EXPECT_THAT(refusal(Hisq{.naik_epsilon = NAN}), refuses("naik_epsilon"));
   EXPECT_THAT(refusal(Wilson{.anisotropy = -1}), refuses("anisotropy is -1"));
-  EXPECT_THAT(refusal(Clover{.csw_time = NAN}), refuses("csw-time"));
-  EXPECT_THAT(refusal(Mobius{.b5_imag = {1, 2}}), refuses("b5_imag has 2 values"));
-  EXPECT_THAT(refusal(Wilson{}, {.stout = {.rho = 0.1, .steps = -1}}), refuses("stout-steps is -1"));
-  EXPECT_THAT(refusal(Wilson{}, {.boundary_phase = {0, INFINITY}}), refuses("boundary-phase"));
+  EXPECT_THAT(refusal(Clover{.csw_time = NAN}), refuses("csw_time"));
+  EXPECT_THAT(refusal(Mobius{.b5 = {1, 2}}), refuses("b5 has 2 values"));
+  EXPECT_THAT(refusal(Wilson{}, {.stout = {.rho = 0.1, .steps = -1}}), refuses("stout_steps is -1"));
+  EXPECT_THAT(refusal(Wilson{}, {.boundary_phase = {0, INFINITY}}), refuses("boundary_phase"));
 }
 
 }  // namespace

@@ -18,7 +18,10 @@ json golden_index() { return json::parse(std::ifstream(golden_path("cases.json")
 
 Action action_of(const std::string& kind, const json& parameters) {
   const auto number = [&](const char* key) { return parameters.at(key).get<double>(); };
-  const auto list = [&](const char* key) { return parameters.at(key).get<std::vector<double>>(); };
+  const auto list = [&](const char* key) {
+    const auto reals = parameters.at(key).get<std::vector<double>>();
+    return std::vector<std::complex<double>>(reals.begin(), reals.end());
+  };
   const auto integer = [&](const char* key) { return parameters.at(key).get<int>(); };
   if (kind == Wilson::name) return Wilson{number("kappa")};
   if (kind == Clover::name) return Clover{number("kappa"), number("csw")};

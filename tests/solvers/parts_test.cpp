@@ -50,7 +50,7 @@ class Rotated : public LinearOperator {
   Operator dirac_;
 };
 
-TEST(UsersOperator, IsSolvedByBothMethods) {
+TEST(UsersOperator, IsSolvedByEveryMethod) {
   const GaugeField gauge = small_gauge();
   const Rotated exact(make_operator(gauge, Clover{}));
   const Rotated sloppy(make_operator(gauge, Clover{}, {.precision = Precision::Single}));
@@ -58,11 +58,71 @@ TEST(UsersOperator, IsSolvedByBothMethods) {
   FermionField b = exact.make_field();
   fill_random(expected, field_seed);
   exact.apply(b, expected, Dagger::No);
-  for (const Method method : {Method::Cg, Method::BiCgStab}) {
+  for (const Method method : all_methods()) {
     FermionField x = exact.make_field();
     EXPECT_TRUE(solve(exact, sloppy, x, b, {.method = method}).converged);
     EXPECT_LE(relative_error(x, expected), 1e-8);
   }
+}
+
+class Parts : public testing::Test {
+ protected:
+  Parts() { fill_random(b, field_seed); }
+
+  int iterations(const SolverOptions& options, const SolverParts& parts) const {
+    FermionField x = exact.make_field();
+    const SolveResult result = solve(exact, sloppy, x, b, options, parts);
+    FermionField image = exact.make_field();
+    exact.apply(image, x, Dagger::No);
+    EXPECT_LE(relative_error(image, b), 1e-9) << result.failure;
+    return result.iterations;
+  }
+  // A few steps of BiCGStab, which are not linear in the source.
+  static Approximation rough(const SchurSystem& system, const SchurSystem& inner, int steps) {
+    return [&, steps](FermionField& x, const FermionField& b) {
+      FermionField source = system.make_field();
+      FermionField solution = system.make_field();
+      copy(source, b);
+      EXPECT_LT(solve(system, inner, solution, source, {.max_iterations = steps, .method = Method::BiCgStab}).residual,
+                1);
+      copy(x, solution);
+    };
+  }
+
+  GaugeField gauge = weak_gauge({MPI_COMM_WORLD, {4, 4, 4, 8}}, gauge_seed);
+  SchurSystem exact{make_operator(gauge, Clover{}, {.rhs = 2})};
+  SchurSystem sloppy{make_operator(gauge, Clover{}, {.precision = Precision::Single, .rhs = 2})};
+  FermionField b = exact.make_field();
+};
+
+TEST_F(Parts, ANonlinearPreconditionerSavesMostIterations) {
+  EXPECT_LT(4 * iterations({}, {.preconditioner = rough(exact, sloppy, 5)}), iterations({.method = Method::Gcr}, {}));
+}
+
+TEST_F(Parts, AFirstGuessSavesIterationsOfEveryMethod) {
+  for (const Method method : all_methods())
+    EXPECT_LT(iterations({.method = method}, {.first_guess = rough(exact, sloppy, 15)}),
+              iterations({.method = method}, {}));
+}
+
+TEST_F(Parts, AUselessPreconditionerIsNotTakenForASolution) {
+  FermionField x = exact.make_field();
+  const Approximation zero = [](FermionField& z, const FermionField&) { fill_zero(z); };
+  EXPECT_FALSE(solve(exact, sloppy, x, b, {}, {.preconditioner = zero}).converged);
+  EXPECT_THAT([&] { return solve(exact, sloppy, x, b, {.method = Method::Cg}, {.preconditioner = zero}); },
+              refuses("preconditioner"));
+}
+
+TEST(Limits, ChangeBetweenSolves) {
+  Solver solver(small_gauge(), Clover{});
+  FermionField b = solver.make_field();
+  FermionField x = solver.make_field();
+  fill_random(b, field_seed);
+  solver.set_limits(1e-4, 1000);
+  EXPECT_THAT(solver.solve(x, b).residual, testing::AllOf(testing::Gt(1e-7), testing::Le(1e-4)));
+  solver.set_limits(1e-12, 3);
+  EXPECT_THAT([&] { solver.set_limits(0, 1000); }, refuses("tolerance"));
+  EXPECT_EQ(solver.solve(x, b).iterations, 3);
 }
 
 TEST(VectorAlgebra, MixesPrecisions) {
@@ -131,7 +191,7 @@ TEST_P(Restart, TwoRunsGiveTheSameBits) {
   EXPECT_EQ(values_of(x), values_of(y));
 }
 
-INSTANTIATE_TEST_SUITE_P(Solvers, Restart, testing::Values(Method::Cg, Method::BiCgStab));
+INSTANTIATE_TEST_SUITE_P(Solvers, Restart, testing::ValuesIn(all_methods()));
 
 // One eigenvalue lies far below the rest, and a direction that loses it at a reliable update must find it again.
 TEST(ReliableUpdates, CostFewIterationsAtALightMass) {

@@ -5,7 +5,7 @@
 #include "kdslash/io.hpp"
 #include "kdslash/solver.hpp"
 #include "reference/hops.hpp"
-#include "support.hpp"
+#include "residual.hpp"
 #include "test_data.hpp"
 
 namespace kdslash::test {
@@ -75,8 +75,8 @@ Field wall_source(const Connection& connection, const Mobius& action, const Fiel
         if (s != action.ls - 1) std::fill_n(values.begin() + 6, 6, 0);
         return values;
       };
-      const Complex b(action.b5[s], action.b5_imag.empty() ? 0 : action.b5_imag[s]);
-      const Complex c(action.c5[s], action.c5_imag.empty() ? 0 : action.c5_imag[0]);
+      const Complex b = action.b5[s];
+      const Complex c = action.c5[s];
       const Complex two_kappa = 1.0 / (1.0 + b * w);
       Vector slice(12);
       add_to(slice, two_kappa * (1.0 - c * w), chiral(x));
@@ -180,8 +180,11 @@ TEST_F(Published, twisted_chroma) {
 
 TEST_F(Published, moebius_chroma) {
   const std::vector<double> b5 = {1.4577251620, 1.0100001665, 0.7252212529, 0.6199330257};
-  const Mobius action = {
-      .mass = 0.06, .m5 = -1.4, .ls = 4, .b5 = b5, .c5 = {b5[0] - 1, b5[1] - 1, b5[2] - 1, b5[3] - 1}};
+  const Mobius action = {.mass = 0.06,
+                         .m5 = -1.4,
+                         .ls = 4,
+                         .b5 = {b5.begin(), b5.end()},
+                         .c5 = {b5[0] - 1, b5[1] - 1, b5[2] - 1, b5[3] - 1}};
   expect_published(shell_pion(action), 1, 2e-6);
 }
 
@@ -192,8 +195,7 @@ TEST_F(Published, shamir_chroma) {
 // The sign turns Chroma's staggered phases into ours.
 TEST_F(Published, asqtad_chroma) {
   const GaugeField gauge = read({4, 4, 4, 8});
-  const Solver solver(gauge, ImprovedStaggered{.mass = 0.1, .improvement = Improvement::Asqtad, .tadpole = 0.95},
-                      {.rhs = 3});
+  const Solver solver(gauge, Asqtad{.mass = 0.1, .tadpole = 0.95}, {.rhs = 3});
   FermionField b = solver.make_field();
   FermionField solution = solver.make_field();
   fill_source(b, gauge, {.kind = SourceKind::Shell}, 0);

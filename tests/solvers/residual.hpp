@@ -1,6 +1,7 @@
 // The CPU reference's verdict on a solution.
 #pragma once
 
+#include "kdslash/solver.hpp"
 #include "support.hpp"
 
 namespace kdslash::test {
@@ -33,5 +34,10 @@ inline double reference_residual(const GaugeField& gauge, const Application& app
 }
 
 inline bool is_solvable(const Action& action) { return !std::holds_alternative<Covdev>(action); }
+
+inline PionResult pion_correlator(const GaugeField& gauge, const Action& action, int axis = 3,
+                                  const OperatorOptions& options = {}, const SolverOptions& solver_options = {}) {
+  return pion_correlators(gauge, action, {.axis = axis}, options, solver_options).front();
+}
 
 }  // namespace kdslash::test

@@ -37,8 +37,8 @@ class Solve : public ActionTest {
   }
 
   static std::vector<Method> methods() {
-    std::vector<Method> result = {Method::Cg};
-    if (has_method(GetParam(), Method::BiCgStab)) result.push_back(Method::BiCgStab);
+    std::vector<Method> result = all_methods();
+    std::erase_if(result, [](Method method) { return !has_method(GetParam(), method); });
     return result;
   }
 
@@ -48,7 +48,7 @@ class Solve : public ActionTest {
 TEST_P(Solve, MeetsTheToleranceWithEveryMethodAndSloppyPrecision) {
   for (const Method method : methods()) {
     for (const Precision sloppy : precisions) {
-      SCOPED_TRACE(concat(method == Method::Cg ? "cg " : "bicgstab ", name(sloppy)));
+      SCOPED_TRACE(concat(name(method), ' ', name(sloppy)));
       expect_solved(solve({}, {.method = method, .sloppy = sloppy}));
     }
   }

@@ -1,7 +1,7 @@
 // The far slices of a heavy quark's correlator, against a series that is accurate at any size.
 #include "kdslash/solver.hpp"
 
-#include "support.hpp"
+#include "residual.hpp"
 
 namespace kdslash::test {
 namespace {

@@ -5,9 +5,9 @@
 
 namespace kdslash {
 
-inline Parameter csw(double& value) { return {"csw", "Clover coefficient", &value}; }
+inline Parameter csw(double& value) { return {"csw", value, "Clover coefficient"}; }
 inline Parameter csw_time(std::optional<double>& value) {
-  return {"csw-time", "Clover coefficient of the planes that contain t; by default --csw", &value};
+  return {"csw-time", value, "Clover coefficient of the planes that contain t; by default csw"};
 }
 
 template <class CloverType>

@@ -1,9 +1,8 @@
 // All that the library knows of an action. The file with its name defines `parameters_of` and `description_of` for it.
 #pragma once
 
-#include "core/collective.hpp"
-#include "kdslash/solver.hpp"
 #include "operators/actions/site_term.hpp"
+#include "options/parameter.hpp"
 
 namespace kdslash {
 
@@ -16,22 +15,15 @@ inline std::string_view name(Family family) {
   return names.at(static_cast<std::size_t>(family));
 }
 
-// A member of an action. Its name is its option, and with '_' for '-' its JSON key. Reals must be finite, and integers
-// in their range.
-struct Parameter {
-  using Links = std::optional<GaugeField>;
-  struct Complexes {
-    std::vector<double>* real;
-    std::vector<double>* imag;  // may be empty
-  };
-  std::string name;
-  std::string help;
-  std::variant<double*, std::optional<double>*, int*, Complexes, Links*> value;
-  int least = 0;
-  int most = 0;
-  bool positive = false;  // for a real
+// Equal for improved actions that have the same fat and long links on any gauge field.
+struct LinkKey {
+  double tadpole = 1;
+  double naik_epsilon = 0;
+  const GaugeField::Data* given_fat = nullptr;
+  const GaugeField::Data* given_long = nullptr;
+
+  bool operator==(const LinkKey&) const = default;
 };
-using Parameters = std::vector<Parameter>;
 
 // D.
 struct Stencil {
@@ -42,12 +34,12 @@ struct Stencil {
   std::optional<int> only_leg = std::nullopt;
   // From the thin links, for a stencil with long legs. The long links alone are compressed.
   std::function<StaggeredLinks(const GaugeField&)> improved = nullptr;
-  std::string improved_by = {};                          // equal for those that give the same links
+  LinkKey improved_by = {};
   bool long_phases = false;                              // whether the long links are known to be in U(3) and not SU(3)
   double anisotropy = 1;                                 // the weight of the spatial legs
   std::optional<GaugeField> given_links = std::nullopt;  // of the short legs, in place of any from the gauge field
-  bool reads_gauge = true;                               // false if the action holds all its links
 
+  bool reads_gauge() const { return improved_by.given_fat == nullptr || improved_by.given_long == nullptr; }
   bool hops_along(int axis) const { return !only_leg || *only_leg / 2 == axis; }
 };
 
@@ -75,25 +67,28 @@ struct Factors {
   std::optional<Product> diagonal = std::nullopt;
 };
 
-// Forms that solvers alone use. They iterate S R, where S is the Schur form and R is B⁻¹ or 1, and then apply R.
-namespace solver_form {
-inline constexpr auto k_times_hop = static_cast<Form>(255);  // Full without its site term and its sign
-inline constexpr auto iterated = static_cast<Form>(254);     // S R
-inline constexpr auto variable = static_cast<Form>(253);     // R, which has no factors if it is 1
-}  // namespace solver_form
+// What an operator can apply: the forms, and what solvers and sources need besides.
+enum class Recipe : std::uint8_t {
+  Hop,
+  Full,
+  Schur,
+  SchurSym,
+  B,
+  Site,
+  SiteInverse,
+  BareHop,    // D, without B
+  KTimesHop,  // Full without its site term and its sign
+  Iterated,   // S R, which solvers iterate on. S is the Schur form, and R is B⁻¹ or 1
+  Variable,   // R, which they then apply. It has no factors if it is 1
+};
 
-// The public form that reads and writes the same sites.
-inline Form standard_form(Form form) {
-  if (form == solver_form::k_times_hop) return Form::Hop;
-  return form == solver_form::iterated ? Form::Schur : form == solver_form::variable ? Form::Site : form;
-}
-
-// The forms of M = A - K D B, with R = 1.
-Factors usual_factors(Form form, Dagger dagger);
+Recipe recipe_of(Form form);
+// For M = A - K D B, with R = 1.
+Factors usual_factors(Recipe recipe, Dagger dagger);
 
 struct Forms {
   std::vector<Form> offered = {Form::Hop, Form::Full, Form::Schur, Form::SchurSym, Form::Site, Form::SiteInverse};
-  std::function<Factors(Form, Dagger)> factors = usual_factors;
+  std::function<Factors(Recipe, Dagger)> factors = usual_factors;
 };
 
 // By convention, for a site and slice. docs/operators.md has the table.
@@ -106,9 +101,10 @@ struct Flops {
 };
 
 struct Solvers {
-  std::vector<Method> methods;  // the default first
-  bool positive = false;        // whether Form::Schur is Hermitian and positive definite
-  double schur_factor = 1;      // Form::Schur over the Schur complement
+  std::optional<Method> usual;    // empty if nothing is solved for
+  bool surrounds_origin = false;  // of the spectrum, in which case only the normal equations converge
+  bool positive = false;          // whether Form::Schur is Hermitian and positive definite
+  double schur_factor = 1;        // Form::Schur over the Schur complement
 };
 
 // It has no default, so a description that leaves one out does not compile.
@@ -128,15 +124,18 @@ struct Description {
   std::string objection = {};  // why they do not fit together
 };
 
-// One for each name, with its defaults.
-std::vector<Action> named_actions();
+// Each with its default parameters.
+Choices<Action> all_actions();
 
 // These take any values of the parameters; check_operator judges them.
 Parameters parameters(Action& action);
 Description describe(const Action& action);
 Action with_mass(Action action, double mass);
 
-// Throws on every rank unless all have the same values. Collective.
-void require_same(MPI_Comm comm, Action action, const OperatorOptions& options);
+// Refuses the option of a parameter that none of `actions` has.
+[[noreturn]] void refuse_parameter(const std::string& parameter, const std::string& text,
+                                   const std::vector<Action>& actions);
+// Whether this build has the kernels of an operator or a precision.
+bool is_built(std::string_view name);
 
 }  // namespace kdslash

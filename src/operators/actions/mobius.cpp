@@ -11,19 +11,10 @@ namespace {
 using Number = std::complex<double>;
 using Steps = std::vector<FifthStep<Number>>;
 
-std::vector<double> per_slice(const std::vector<double>& values, int ls, const std::string& option) {
+std::vector<Number> per_slice(const std::vector<Number>& values, int ls, const char* option) {
   if (std::ssize(values) == ls) return values;
   if (values.size() == 1) return std::vector(ls, values[0]);
-  throw BadSetting(concat(option, " has ", values.size(), " values; give one, or ", ls, " to match --ls ", ls));
-}
-
-std::vector<Number> per_slice(const std::vector<double>& real, const std::vector<double>& imag, int ls,
-                              const std::string& option) {
-  const std::vector<double> re = per_slice(real, ls, option);
-  const std::vector<double> im = imag.empty() ? std::vector(ls, 0.0) : per_slice(imag, ls, option + "_imag");
-  std::vector<Number> values(ls);
-  for (int s = 0; s < ls; ++s) values[s] = {re[s], im[s]};
-  return values;
+  throw BadSetting(concat(option, " has ", values.size(), " values; give one, or ", ls, " to match `ls` ", ls));
 }
 
 struct Coefficients {
@@ -31,15 +22,14 @@ struct Coefficients {
   double w;
 
   explicit Coefficients(const Mobius& action)
-      : b(per_slice(action.b5, action.b5_imag, action.ls, "--b5")),
-        c(per_slice(action.c5, action.c5_imag, action.ls, "--c5")),
+      : b(per_slice(action.b5, action.ls, "`b5`")),
+        c(per_slice(action.c5, action.ls, "`c5`")),
         w(1 + 3 * action.anisotropy + action.m5) {
     for (int s = 0; s < action.ls; ++s) {
       const Number diagonal = 1.0 + b[s] * w;
-      if (std::abs(diagonal) <= nearly_zero) {
+      if (std::abs(diagonal) <= nearly_zero)
         throw Error(
             concat("M5 is singular: 1 + b5 (", w - action.m5, " + m5) is zero at s = ", s, "; change b5 or m5"));
-      }
       kappa.push_back(0.5 / diagonal);
       k.push_back((1.0 - c[s] * w) / diagonal);
     }
@@ -80,13 +70,13 @@ std::array<Number, 2> mobius_wall_source(const Mobius& action, int s) {
 
 // S B⁻¹ = A B⁻¹ - D (K B A⁻¹ K) D needs no pass for B, and is better conditioned than S. It serves where B is far from
 // singular: T is then no longer than 1, and each c is shorter than its b.
-Factors mobius_factors(const Mobius& action, Form form, Dagger dagger) {
-  if (form != solver_form::iterated && form != solver_form::variable) return usual_factors(form, dagger);
+Factors mobius_factors(const Mobius& action, Recipe recipe, Dagger dagger) {
+  if (recipe != Recipe::Iterated && recipe != Recipe::Variable) return usual_factors(recipe, dagger);
   const auto [b, c, kappa, k, w] = Coefficients(action);
   const auto shorter = [](Number small, Number large) { return std::abs(small) < std::abs(large); };
   const bool has_b = std::ranges::any_of(c, [](Number value) { return value != 0.0; });
-  if (!has_b || std::abs(action.mass) > 1 || !std::ranges::equal(c, b, shorter)) return usual_factors(form, dagger);
-  if (form == solver_form::variable) return {.before = Product{.b = -1}};
+  if (!has_b || std::abs(action.mass) > 1 || !std::ranges::equal(c, b, shorter)) return usual_factors(recipe, dagger);
+  if (recipe == Recipe::Variable) return {.before = Product{.b = -1}};
   return {.after = {{.left_k = true, .b = 1, .a = -1, .right_k = true}, {.number = -1}},
           .diagonal = Product{.b = -1, .a = 1}};
 }
@@ -124,11 +114,10 @@ SiteTerm mobius_term(const Mobius& action, const Product& product, Dagger dagger
   }
   Number cycle = 1;
   for (int i = 0; i < ls; ++i) cycle *= steps[i].carry;
-  if (std::abs(1.0 - cycle) <= nearly_zero) {
+  if (std::abs(1.0 - cycle) <= nearly_zero)
     throw Error(
         "M5 is singular: 1 + mass k_0 k_1 ... is zero, with k_s = (1 - c5 w) / (1 + b5 w) and w = 1 + 3 anisotropy + "
         "m5; change mass, m5, b5 or c5");
-  }
   // A recurrence that grows would amplify its rounding errors, so it runs the other way, solved for the earlier state.
   const bool grows = std::abs(cycle) > 1;
   if (grows) {

@@ -6,24 +6,18 @@
 
 namespace kdslash {
 
-Factors mobius_factors(const Mobius& action, Form form, Dagger dagger);
+Factors mobius_factors(const Mobius& action, Recipe recipe, Dagger dagger);
 SiteTerm mobius_term(const Mobius& action, const Product& product, Dagger dagger);
 std::array<std::complex<double>, 2> mobius_wall_source(const Mobius& action, int s);
 
-inline Parameter m5(double& value) { return {"m5", "Minus the domain-wall height", &value}; }
-inline Parameter ls(int& value) { return {"ls", "Extent of the fifth direction", &value, 2, max_slices}; }
+inline Parameter m5(double& value) { return {"m5", value, "Minus the domain-wall height"}; }
+inline Parameter ls(int& value) { return {"ls", value, "Extent of the fifth direction", 2, max_slices}; }
 
 inline Parameters parameters_of(Mobius& p) {
   const char* const help = "For mobius: one value, or Ls separated by commas; complex as 1.2+0.35i";
-  return {mass(p.mass),
-          m5(p.m5),
-          ls(p.ls),
-          {"b5", help, Parameter::Complexes{&p.b5, &p.b5_imag}},
-          {"c5", help, Parameter::Complexes{&p.c5, &p.c5_imag}},
-          anisotropy(p.anisotropy)};
+  return {mass(p.mass), m5(p.m5), ls(p.ls), {"b5", p.b5, help}, {"c5", p.c5, help}, anisotropy(p.anisotropy)};
 }
 
-// The spectrum surrounds the origin, so BiCGStab does not converge.
 inline Description description_of(const Mobius& p) {
   using enum Form;
   const double walls = 48.0 / p.ls;
@@ -34,12 +28,12 @@ inline Description description_of(const Mobius& p) {
           .forms = Forms{.offered = {Hop, Full, Schur, SchurSym, Dslash4pre, Dslash5, M5inv, Site, SiteInverse},
                          .factors = std::bind_front(mobius_factors, p)},
           .flops = Flops{.hop = 1320 + 264 + walls, .site_term = 192 + walls, .inverse = 96, .b = 264 + walls},
-          .solvers = Solvers{.methods = {Method::Cg}},
+          .solvers = Solvers{.usual = Method::Cg, .surrounds_origin = true},
           .doubt = p.m5 > 2 ? "m5 is far above zero, where there is no domain wall: it is minus the height" : "",
           // Heights lie between 0 and 2.
           .objection = p.m5 > 0 && p.m5 <= 2
-                           ? concat("--m5 ", p.m5, " is positive, but it is minus the domain-wall height, as in QUDA; ",
-                                    "for that height of Grid or Chroma give --m5 ", -p.m5)
+                           ? concat("`m5` ", p.m5, " is positive, but it is minus the domain-wall height, as in QUDA; ",
+                                    "for that height of Grid or Chroma give `m5` ", -p.m5)
                            : ""};
 }
 

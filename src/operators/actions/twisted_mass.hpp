@@ -5,8 +5,8 @@
 
 namespace kdslash {
 
-inline Parameter mu(double& value) { return {"mu", "Twisted mass", &value}; }
-inline Parameter epsilon(double& value) { return {"epsilon", "Mass splitting of a doublet", &value}; }
+inline Parameter mu(double& value) { return {"mu", value, "Twisted mass"}; }
+inline Parameter epsilon(double& value) { return {"epsilon", value, "Mass splitting of a doublet"}; }
 inline Slices doublet() { return {.kind = Slices::Kind::Flavours, .count = 2}; }
 
 inline Parameters parameters_of(TwistedMass& p) { return {kappa(p.kappa), mu(p.mu), anisotropy(p.anisotropy)}; }

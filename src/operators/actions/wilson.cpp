@@ -21,11 +21,10 @@ SiteTerm site_term(const SiteMatrix& matrix, std::optional<double> shift, const 
     }
   } else if (product.a < 0) {
     const double determinant = identity * identity + shift.value_or(0);
-    if (std::abs(determinant) <= nearly_zero * identity * identity) {
+    if (std::abs(determinant) <= nearly_zero * identity * identity)
       throw Error(
           shift ? "the site term is singular: 1 + (2 kappa mu)^2 - (2 kappa epsilon)^2 is zero; change mu or epsilon"
                 : "the site term is singular: mass is zero, but schur-sym, site-inverse and the solvers divide by it");
-    }
     number /= determinant;
   }
   term.identity = clover ? 0 : number * identity;

@@ -30,19 +30,16 @@ inline Description wilson_type(const SiteMatrix& matrix, double anisotropy, cons
           .site_terms = site_terms(matrix),
           .forms = Forms{},
           .flops = Flops{.hop = 1320, .site_term = flops, .inverse = flops},
-          .solvers = Solvers{.methods = {method, method == Method::Cg ? Method::BiCgStab : Method::Cg}},
+          .solvers = Solvers{.usual = method},
           .doubt = matrix.kappa < 0 || matrix.kappa > 1 / sum
                        ? concat("kappa is not between 0 and ", 1 / sum, "; it is 1 / (2 (", sum, " + bare mass))")
                        : ""};
 }
 
-inline Parameter mass(double& value) { return {"mass", "Quark mass of the staggered and 5D operators", &value}; }
-inline Parameter kappa(double& value) { return {"kappa", "Hopping parameter of the Wilson types", &value}; }
+inline Parameter mass(double& value) { return {"mass", value, "Quark mass of the staggered and 5D operators"}; }
+inline Parameter kappa(double& value) { return {"kappa", value, "Hopping parameter of the Wilson types"}; }
 inline Parameter anisotropy(double& value) {
-  return {.name = "anisotropy",
-          .help = "Weight of the spatial hops of the Wilson types and 5D operators",
-          .value = &value,
-          .positive = true};
+  return {"anisotropy", value, "Weight of the spatial hops of the Wilson types and 5D operators", above_zero};
 }
 
 inline Parameters parameters_of(Wilson& p) { return {kappa(p.kappa), anisotropy(p.anisotropy)}; }

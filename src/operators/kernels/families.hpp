@@ -2,12 +2,53 @@
 #pragma once
 
 #include "core/message.hpp"
+#include "operators/kernels/exterior_hop.hpp"
 #include "operators/kernels/fifth_term.hpp"
-#include "operators/kernels/hops.hpp"
-#include "operators/kernels/pass_kernel.hpp"
+#include "operators/kernels/interior_hop.hpp"
+#include "operators/kernels/outputs.hpp"
+#include "operators/kernels/plain_kernel.hpp"
+#include "operators/kernels/staged_kernel.hpp"
 
 namespace kdslash {
 
+// Where a kernel mostly waits for memory, loads in flight are worth more than threads; where it computes more, threads
+// are. These choices were measured on an H100.
+template <Precision precision, class Hop, class Term>
+constexpr Registers registers_for() {
+  constexpr bool shares = Hop::shared_bytes > 0;
+  constexpr bool bare = std::is_same_v<Term, TwistTerm<precision, 12>>;
+  if (precision == Precision::Double)
+    return shares || (bare && Hop::link_reals == 8) ? Registers::Many : Registers::Most;
+  if (precision == Precision::Half) return shares || bare ? Registers::Fewest : Registers::Few;
+  return !shares ? Registers::Some : Term::staging == Staging::None ? Registers::Few : Registers::Fewest;
+}
+
+// How teams of so many groups share out a pass, and the scratch that they need.
+template <class Hop, class Term>
+Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal = Traversal::Ascending) {
+  using Real = typename Hop::Real;
+  int stage = 0;
+  if constexpr (Term::staging != Staging::None)
+    stage = groups * slices * sizeof(Staged<Real>) + Term::template spare_bytes<Real>(groups, slices);
+  return {items, groups * slices, traversal == Traversal::Descending, stage, stage + groups * Hop::shared_bytes};
+}
+
+// Queues one kernel, whose teams each take so many groups.
+template <Precision precision, class Term, class Output, class Hop>
+void launch(const std::string& label, const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
+  using Kernel = std::conditional_t<Term::staging == Staging::None, PlainKernel<Hop, Term, Output>,
+                                    std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>,
+                                                       StagedXKernel<Hop, Term, Output>>>;
+  const Sharing sharing = sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal);
+  const int teams = (sharing.all_items + sharing.items_per_team - 1) / sharing.items_per_team;
+  Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers_for<precision, Hop, Term>()>> policy(
+      teams, DeviceTraits::gpu ? sharing.items_per_team : 1);
+  const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
+  if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
+  Kokkos::parallel_for(label, lightweight(policy), Kernel{hop, Term(context, pass), Output(context, pass), sharing});
+}
+
+// Turns the run-time choices of a pass into the template arguments of its kernel.
 template <Family family, Precision precision>
 struct FamilyKernels : Kernels {
   static constexpr int count = family == Family::Staggered ? 3 : 12;
@@ -19,6 +60,8 @@ struct FamilyKernels : Kernels {
       fifth, FifthTerm<precision, Coefficient>,
       std::conditional_t<family == Family::Clover || family == Family::Doublet,
                          CloverTerm<precision, family == Family::Doublet>, TwistTerm<precision, count>>>;
+  using Plain = PlainOutput<precision, count>;
+  using Full = FullOutput<precision, Spin>;
 
   // Calls f.template operator()<Stencil>().
   template <int reals, class Function>
@@ -44,8 +87,7 @@ struct FamilyKernels : Kernels {
   template <bool phased = true, class Function>
   static void with_interior(const PassContext& context, const Function& f) {
     if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson)) {
-      if (fifth || context.slices >= 4)
-        return f.template operator()<InteriorHop<precision, 1, SharedWilsonStencil<precision>, false>>();
+      if (fifth || context.slices >= 4) return f.template operator()<InteriorHop<precision, SharedLegs<precision>>>();
     }
     if constexpr (!DeviceTraits::gpu || !fifth) {
       if constexpr (DeviceTraits::gpu && phased) {
@@ -54,36 +96,12 @@ struct FamilyKernels : Kernels {
       const PackedLinks& compressed = context.stencil.improved ? context.long_links : context.links;
       with_reals(compressed.reconstruct, [&]<int reals>() {
         with_stencil<reals>(context, [&]<class Stencil>() {
-          with_lanes(context.layout.lanes,
-                     [&]<int lanes>() { f.template operator()<InteriorHop<precision, lanes, Stencil, phased>>(); });
+          with_lanes(context.layout.lanes, [&]<int lanes>() {
+            f.template operator()<InteriorHop<precision, OwnLegs<precision, lanes, Stencil, phased>>>();
+          });
         });
       });
     }
-  }
-
-  template <class Hop, class AnyTerm = Term, class Packer = NoPacker>
-  using Kernel = PassKernel<precision, count, Hop, AnyTerm, Packer>;
-
-  template <class AnyTerm = Term, class Hop, class Packer = NoPacker>
-  static void launch(const PassContext& context, const Pass& pass, const Hop& hop, int groups,
-                     const Packer& packer = {}) {
-    using K = Kernel<Hop, AnyTerm, Packer>;
-    static const std::string label = concat("kdslash::", name(family), "::", name(precision), "::", Hop::name);
-    const int items = groups * context.slices;
-    Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<K::registers>> policy((hop.items() + items - 1) / items,
-                                                                         DeviceTraits::gpu ? items : 1);
-    const int bytes = K::scratch_bytes(groups, context.slices);
-    if (bytes > 0)
-      policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes + alignof(typename K::Item)));
-    Kokkos::parallel_for(label, lightweight(policy),
-                         K{.hop = hop,
-                           .term = AnyTerm(context, pass),
-                           .out = Fermions<precision, count>(pass.out),
-                           .items_per_team = items,
-                           .links_offset = K::stage_bytes(groups, context.slices),
-                           .scratch_size = bytes,
-                           .descending = pass.traversal == Traversal::Descending,
-                           .pack = packer});
   }
 
   // For the passes that are not tuned.
@@ -91,25 +109,17 @@ struct FamilyKernels : Kernels {
     return std::clamp(DeviceTraits::team_items / context.slices, 1, max_groups(context));
   }
 
-  template <int lanes>
-  static FacePacker<precision, lanes, Spin> face_packer(const PassContext& context, const Pass& pass) {
-    return {.in = Fermions<precision, count>(pass.in),
-            .outgoing = {*context.exchange, &Exchange::outgoing, context.face_precision},
-            .faces = context.faces,
-            .parity = 1 - pass.parity,
-            .dagger = pass.dagger == Dagger::Yes ? 1 : 0};
-  }
-
   void pack(const PassContext& context, const Pass& pass, const Space& space) const override {
     with_lanes(context.face_lanes, [&]<int lanes>() {
-      PackKernel<precision, lanes, Spin>{face_packer<lanes>(context, pass), context.layout}.launch(space);
+      PackKernel<precision, lanes, Spin>{face_packer<precision, lanes, Spin>(context, pass), context.layout}.launch(
+          space);
     });
   }
 
   int max_groups(const PassContext& context) const override {
     int groups = DeviceTraits::max_team_size() / context.slices;
     with_interior(context, [&]<class Hop>() {
-      while (Kernel<Hop>::scratch_bytes(groups, context.slices) > DeviceTraits::max_scratch_bytes()) --groups;
+      while (sharing_for<Hop, Term>(groups, context.slices).scratch_bytes > DeviceTraits::max_scratch_bytes()) --groups;
     });
     if (groups < 1) throw Error(concat("a team of ", DeviceTraits::name(), " cannot hold ", context.slices, " slices"));
     return groups;
@@ -119,15 +129,14 @@ struct FamilyKernels : Kernels {
   static void launch_interior(const PassContext& context, const Pass& pass, const LaunchShape& shape) {
     with_interior(context, [&]<class Hop>() {
       const Hop hop(context, pass, shape.blocking);
-      if constexpr (DeviceTraits::gpu && !Hop::phased) {
-        const Point& cell = context.layout.cell;
-        if (pass.packs) {
-          return launch<AnyTerm>(context, pass, hop, shape.groups_per_team,
-                                 SitePacker<precision, Spin>{face_packer<1>(context, pass), Divisor(context.slices),
-                                                             Divisor(cell.x / 2), Divisor(cell.y), Divisor(cell.z)});
-        }
+      const int groups = shape.groups_per_team;
+      // A GPU has a kernel with each output, so that a bare pass carries no code for the rest. A host needs only one.
+      if constexpr (!DeviceTraits::gpu || !Hop::for_phases) {
+        if (!DeviceTraits::gpu || pass.packs || pass.epilogue != nullptr)
+          return launch<precision, AnyTerm, Full>(context.interior_label, context, pass, hop, groups);
       }
-      launch<AnyTerm>(context, pass, hop, shape.groups_per_team);
+      if constexpr (DeviceTraits::gpu)
+        launch<precision, AnyTerm, Plain>(context.interior_label, context, pass, hop, groups);
     });
   }
 
@@ -142,7 +151,8 @@ struct FamilyKernels : Kernels {
   void exterior(const PassContext& context, const Pass& pass) const override {
     with_stencil<0>(context, [&]<class Stencil>() {
       with_lanes(context.face_lanes, [&]<int lanes>() {
-        launch(context, pass, ExteriorHop<precision, lanes, Stencil>(context, pass), groups_per_team(context));
+        launch<precision, Term, Full>(context.exterior_label, context, pass,
+                                      ExteriorHop<precision, lanes, Stencil>(context, pass), groups_per_team(context));
       });
     });
   }
@@ -152,9 +162,11 @@ struct FamilyKernels : Kernels {
       const NoHop<precision, lanes, count> hop(context, pass);
       const int groups = groups_per_team(context);
       if constexpr (fifth) {
-        if (!pass.first.fifth->carries) return launch<BandTerm<precision, Coefficient>>(context, pass, hop, groups);
+        if (!pass.first.fifth->carries)
+          return launch<precision, BandTerm<precision, Coefficient>, Plain>(context.on_site_label, context, pass, hop,
+                                                                            groups);
       }
-      launch(context, pass, hop, groups);
+      launch<precision, Term, Plain>(context.on_site_label, context, pass, hop, groups);
     });
   }
 };

@@ -5,16 +5,6 @@
 
 namespace kdslash {
 
-// A real or complex coefficient, in every lane.
-template <class Real, class Coefficient>
-KDSLASH_INLINE auto spread(const Coefficient& value) {
-  if constexpr (std::is_arithmetic_v<Coefficient>) {
-    return broadcast<Real>(value);
-  } else {
-    return convert<Real>(value);
-  }
-}
-
 // A kernel's view of a FifthSystem, or without steps a number.
 template <Precision precision, class Coefficient>
 struct FifthSteps {
@@ -69,7 +59,7 @@ struct FifthSteps {
 template <Precision precision, class Coefficient>
 class BandTerm {
  public:
-  static constexpr bool staged = false;
+  static constexpr Staging staging = Staging::None;
 
   BandTerm(const PassContext& /*context*/, const Pass& pass) : in_(pass.in), first_(pass.first) {}
 
@@ -85,15 +75,14 @@ class BandTerm {
   FifthSteps<precision, Coefficient> first_;
 };
 
-// A staged term with spare_bytes() of scratch behind the items. A team calls prepare before its hops, recur after them,
+// A staged term with spare_bytes() of scratch behind the items. A team calls prepare before its hops, mix after them,
 // and then finish, to which fetch hands what a GPU should start to load before the team waits.
 template <Precision precision, class Coefficient>
 class FifthTerm {
   using Step = FifthStep<Coefficient>;
 
  public:
-  static constexpr bool staged = true;
-  static constexpr bool recurrent = true;
+  static constexpr Staging staging = Staging::Hops;
 
   FifthTerm(const PassContext& context, const Pass& pass)
       : x_(pass.x),
@@ -131,7 +120,7 @@ class FifthTerm {
 
   // Each of a site's numbers is one recurrence, and a thread takes a pack of them through all steps.
   template <class Real>
-  KDSLASH_STAGE void recur(const Team& team, Staged<Real>* stage, int items) const {
+  KDSLASH_STAGE void mix(const Team& team, Staged<Real>* stage, int items) const {
     if (first_.steps == nullptr) return;
     constexpr int chains = sizeof(stage->halves) / sizeof(Chunk<Real>);
     share_out(team, sites_.quotient(items) * chains, [&](int number) {
@@ -166,7 +155,7 @@ class FifthTerm {
   }
 
  protected:
-  // Half of S1 of what was staged, after recur.
+  // Half of S1 of what was staged, after mix.
   template <class Real>
   KDSLASH_INLINE Array<HalfSpinor<Real>, 2> closed(const Staged<Real>* stage, int item, int items) const {
     // Whole items are aligned, so they load in packs.
@@ -249,7 +238,7 @@ class FifthTerm {
 template <Precision precision, class Coefficient>
 class FifthTermOfX : public FifthTerm<precision, Coefficient> {
  public:
-  static constexpr bool stages_x = true;
+  static constexpr Staging staging = Staging::X;
 
   FifthTermOfX(const PassContext& context, const Pass& pass)
       : FifthTerm<precision, Coefficient>(

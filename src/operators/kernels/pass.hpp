@@ -1,7 +1,7 @@
 // The one kind of pass that every operator is made of: out = S1(D in) + S2(x), on one parity.
 #pragma once
 
-#include "fields/fermion_data.hpp"
+#include "fields/epilogue.hpp"
 #include "halo/exchange.hpp"
 #include "lattice/faces.hpp"
 #include "operators/actions/description.hpp"
@@ -36,6 +36,7 @@ struct Pass {
   Dagger dagger = Dagger::No;                  // of D
   Traversal traversal = Traversal::Ascending;  // of the sites
   bool packs = false;  // whether the interior pass packs the faces of `in`, which only a GPU's can, without phases
+  const Epilogue* epilogue = nullptr;
 };
 
 // What the passes of one operator share.
@@ -48,6 +49,7 @@ struct PassContext {
   int slices;
   std::array<std::complex<double>, 4> boundary;  // the factors of a forward hop across the global edges
   Stencil stencil;
+  std::string interior_label = {}, exterior_label = {}, on_site_label = {};  // for Kokkos Tools
   PackedLinks links = {};
   PackedLinks long_links = {};
   CloverField clover = {};
@@ -88,5 +90,7 @@ struct Kernels {
 
 template <Family family, Precision precision>
 const Kernels& family_kernels();
+// Those that this build has. CMake writes its source, and the small ones that instantiate the template.
+const Kernels& built_kernels(Family family, Precision precision);
 
 }  // namespace kdslash

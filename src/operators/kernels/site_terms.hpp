@@ -1,7 +1,6 @@
 // The site terms of the 4D operators, in registers. Each turns a site's hop into S1(hop) + S2(x).
 //
-// A term that is not `staged` has finish(place, hop). A staged one needs other slices of its site, so the hops of a
-// team go through scratch, as chiral halves, and it has finish(stage, item). fifth_term.hpp has further kinds.
+// A term names the kernel that it needs, and the bytes of that kernel's stage. fifth_term.hpp has further terms.
 #pragma once
 
 #include "operators/kernels/stencils.hpp"
@@ -16,10 +15,11 @@ struct alignas(scratch_alignment<Real>) Staged {
   int active;
 };
 
-template <class Term>
-concept Recurrent = requires { Term::recurrent; };
-template <class Term>
-concept StagesX = requires { Term::stages_x; };
+enum class Staging : std::uint8_t {
+  None,  // PlainKernel
+  Hops,  // StagedKernel
+  X,     // StagedXKernel
+};
 
 template <class T>
 struct Coefficients {
@@ -32,11 +32,11 @@ struct Coefficients {
         clover(static_cast<T>(factor * term.clover)) {}
 };
 
-// identity + i twist gamma5, or for colour vectors a number.
+// identity + i twist gamma5, or for colour vectors a number. In the fields' basis, gamma5 swaps a spinor's halves.
 template <Precision precision, int count>
 class TwistTerm {
  public:
-  static constexpr bool staged = false;
+  static constexpr Staging staging = Staging::None;
 
   TwistTerm(const PassContext& /*context*/, const Pass& pass)
       : x_(pass.x), first_(pass.first, 1), second_(pass.second, 1) {}
@@ -73,7 +73,20 @@ class CloverTerm {
   using T = Scalar<precision>;
 
  public:
-  static constexpr bool staged = doublet;
+  static constexpr Staging staging = doublet ? Staging::Hops : Staging::None;
+
+  // A flavour reads the other one straight from the stage, so a doublet has no use for StagedKernel's other steps.
+  struct Nothing {};
+  template <class Real>
+  static int spare_bytes(int /*groups*/, int /*slices*/) {
+    return 0;
+  }
+  KDSLASH_INLINE static void prepare(const Team& /*team*/, const void* /*stage*/, int /*items*/) {}
+  KDSLASH_INLINE static void mix(const Team& /*team*/, const void* /*stage*/, int /*items*/) {}
+  template <int lanes>
+  KDSLASH_INLINE static Nothing fetch(const Place& /*place*/) {
+    return {};
+  }
 
   // Splitting a spinor into chiral halves and joining them doubles it.
   CloverTerm(const PassContext& context, const Pass& pass)
@@ -96,7 +109,7 @@ class CloverTerm {
   }
 
   template <class Real>
-  KDSLASH_INLINE Spinor<Real> finish(const Staged<Real>* stage, int item) const {
+  KDSLASH_INLINE Spinor<Real> finish(const Staged<Real>* stage, int item, int /*items*/, Nothing /*x*/) const {
     const Place place = stage[item].place;
     return add_second(place, first_term(place, 0, stage[item].halves[0], stage[item ^ 1].halves[0]),
                       first_term(place, 1, stage[item].halves[1], stage[item ^ 1].halves[1]));

@@ -3,7 +3,6 @@
 
 #include "core/message.hpp"
 #include "gauge/field_strength.hpp"
-#include "operators/setup/clover_term.hpp"
 
 namespace kdslash {
 namespace {
@@ -50,18 +49,14 @@ CloverBlocks build_blocks(const GaugeField& gauge, const CloverCoefficients& coe
 
 // The largest fourth root of tr (C - 1)⁴.
 double largest_radius(const CloverBlocks& blocks) {
-  double result = 0;
-  Kokkos::parallel_reduce(
-      "kdslash::clover::radius", Range(0, static_cast<std::int64_t>(blocks.size())),
-      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
+  return max_over(
+      "kdslash::clover::radius", blocks.size(), KOKKOS_LAMBDA(std::int64_t i) {
         const Hermitian<double> square = shifted_square(expand_clover(blocks(i & 1, i >> 1), 1.0, 0.0), 0.0);
         double sum = 2 * real_dot(square.lower, square.lower);
         KDSLASH_UNROLL
         for (int k = 0; k < 6; ++k) sum += square.diagonal[k] * square.diagonal[k];
-        largest = larger(largest, nan_to_infinity(sum));
-      },
-      Kokkos::Max<double>(result));
-  return std::pow(result, 0.25);
+        return std::sqrt(std::sqrt(nan_to_infinity(sum)));
+      });
 }
 
 // The rounding of C, times this, must stay within the precision's tolerance.
@@ -76,10 +71,8 @@ bool surely_solvable(double radius, std::optional<double> shift, Precision preci
 // The largest tr(M⁻¹) max(diag M), which bounds the condition number up to a factor 6; infinite unless every block M
 // is positive definite.
 double worst_condition(const CloverBlocks& blocks, bool squared, double shift) {
-  double result = 0;
-  Kokkos::parallel_reduce(
-      "kdslash::clover::condition", Range(0, static_cast<std::int64_t>(blocks.size())),
-      KOKKOS_LAMBDA(std::int64_t i, double& worst) {
+  return max_over(
+      "kdslash::clover::condition", blocks.size(), KOKKOS_LAMBDA(std::int64_t i) {
         Hermitian<double> block = expand_clover(blocks(i & 1, i >> 1), 1.0);
         if (squared) block = shifted_square(block, shift);
         double trace = 0;
@@ -92,10 +85,8 @@ double worst_condition(const CloverBlocks& blocks, bool squared, double shift) {
           trace += solve(factors, unit)[k].re + (factors.diagonal[k] > 0 ? 0 : HUGE_VAL);
           scale = larger(scale, block.diagonal[k]);
         }
-        worst = larger(worst, nan_to_infinity(trace * scale));
-      },
-      Kokkos::Max<double>(result));
-  return result;
+        return nan_to_infinity(trace * scale);
+      });
 }
 
 template <class Store, int reals>
@@ -126,10 +117,8 @@ std::string describe_singular(const Lattice& lattice, std::optional<int> site) {
   const auto [x, y, z, t] = lattice.global_coordinates(site.value_or(0));
   const auto mine = concat("the clover term is singular at site (", x, ", ", y, ", ", z, ", ", t,
                            "); change kappa, csw or the twist");
-  for (const std::string& text : all_gather(lattice.comm(), site ? mine : "")) {
-    if (!text.empty()) return text;
-  }
-  return {};
+  const auto texts = all_gather(lattice.comm(), site ? mine : "");
+  return *std::ranges::min_element(texts, {}, &std::string::empty);
 }
 
 }  // namespace
@@ -179,18 +168,6 @@ bool rescale(CloverField& field, Precision precision, const CloverCoefficients& 
   field.coefficients = coefficients;
   field.shift = shift;
   return true;
-}
-
-std::vector<double> packed_clover_term(const GaugeField& gauge, double kappa, double csw) {
-  const CloverBlocks blocks = build_blocks(gauge, {kappa * csw, kappa * csw});
-  std::vector<Block<clover_reals>> host(blocks.size());
-  copy_to_host(host.data(), blocks.data(), host.size());
-  std::vector<double> packed;
-  for (const auto& block : host) {
-    const auto reals = to_reals(expand_clover(block, 1.0));
-    packed.insert(packed.end(), reals.data(), reals.data() + reals.size());
-  }
-  return packed;
 }
 
 }  // namespace kdslash

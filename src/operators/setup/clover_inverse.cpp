@@ -59,9 +59,8 @@ KOKKOS_FUNCTION Dense invert(const Hermitian<double>& block, const Number& shift
   // A block that is rounding noise as a whole has a small residual too, but a huge inverse.
   const Dense residual = add_product(unit, -1, b, inverse);
   KDSLASH_ROLLED
-  for (int i = 0; i < 36; ++i) {
+  for (int i = 0; i < 36; ++i)
     error = larger(error, nan_to_infinity(Kokkos::abs(residual.columns[i]) + 1e-16 * Kokkos::abs(inverse.columns[i])));
-  }
   return inverse;
 }
 
@@ -69,9 +68,8 @@ KOKKOS_FUNCTION Hermitian<double> lower_triangle(const Dense& dense) {
   Hermitian<double> block;
   for (int row = 0; row < 6; ++row) {
     block.diagonal[row] = dense(row, row).real();
-    for (int column = 0; column < row; ++column) {
+    for (int column = 0; column < row; ++column)
       block.lower[Hermitian<double>::below(row, column)] = {dense(row, column).real(), dense(row, column).imag()};
-    }
   }
   return block;
 }

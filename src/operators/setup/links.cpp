@@ -34,9 +34,7 @@ struct Survey {
 
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t i, Extremes& worst) const {
     Link u = links(i & 3, i >> 2);
-    const auto reals = to_reals(u);
-    KDSLASH_UNROLL
-    for (int k = 0; k < 18; ++k) worst.real = larger(worst.real, nan_to_infinity(magnitude(reals[k])));
+    worst.real = larger(worst.real, largest_real(u));
     if (!defects) return;
     u = {times(inverse_scale, u)};
     worst += {0, unitarity_error(u), determinant_error(u)};
@@ -85,10 +83,9 @@ double pack_parity(const PackedLinks& packed, const LinkHalo& halo, const Layout
   const int sites = layout.groups * layout.lanes;
   const int unit = packed.unit;
   const bool phased = packed.phased;
-  double error = 0;
-  Kokkos::parallel_reduce(
-      "kdslash::links::pack", Range(0, std::int64_t{8} * (unit < 0 ? sites : unit + Store::width)),
-      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
+  return max_over(
+      "kdslash::links::pack", std::int64_t{8} * (unit < 0 ? sites : unit + Store::width),
+      KOKKOS_LAMBDA(std::int64_t i) {
         const int index = static_cast<int>(i >> 3);
         const int leg = static_cast<int>(i & 7);
         Link u = unit_link();
@@ -104,10 +101,8 @@ double pack_parity(const PackedLinks& packed, const LinkHalo& halo, const Layout
         KDSLASH_UNROLL
         for (int k = 0; k < reals; ++k) value[k] = static_cast<Scalar<precision>>(exact[k]);
         records.template store<1, Reuse::Likely>(index, value, leg);
-        if (reals == 8) largest = larger(largest, distance({convert<double>(expand(Store::rounded(value).value))}, u));
-      },
-      Kokkos::Max<double>(error));
-  return error;
+        return reals == 8 ? distance({convert<double>(expand(Store::rounded(value).value))}, u) : 0.0;
+      });
 }
 
 template <Precision precision>
@@ -207,11 +202,10 @@ PackedLinks pack_links(const GaugeField& gauge, const Layout& layout, const Link
                       [&]<int stored>() { return fill<precision, stored>(packed, gauge, layout, format); });
   });
   const double limit = tolerance(format.precision, format.reconstruct) + packed.allowance;
-  if (error > limit) {
+  if (error > limit)
     throw Error(concat(std::setprecision(2), "reconstruct 8 cannot hold these links in ", name(format.precision),
                        " precision: one comes back with an error of ", error, ", and the limit is ", limit,
                        "; use reconstruct 12"));
-  }
   return packed;
 }
 

@@ -1,0 +1,103 @@
+// Fields of any number of components, and sets of them.
+#include "fields/by_source.hpp"
+#include "support.hpp"
+
+namespace kdslash::test {
+namespace {
+
+class AnyShape : public testing::TestWithParam<FieldShape> {
+ protected:
+  std::vector<FermionField> random_set(int count, std::uint64_t seed, Precision precision) const {
+    std::vector<FermionField> fields;
+    for (int i = 0; i < count; ++i) fill_random(fields.emplace_back(lattice, GetParam(), precision), seed + i);
+    return fields;
+  }
+  static int sources() { return GetParam().slices; }
+  static int source_of(std::size_t i) { return static_cast<int>(i / GetParam().numbers_per_slice() % sources()); }
+  static double bound(Precision precision) { return 10 * tolerance(precision, Reconstruct::Eighteen); }
+
+  Lattice lattice = lattice_of_parts({4, 2, 2, 6}, grid_along(3));
+};
+
+TEST_P(AnyShape, KeepsWhatIsWrittenAndCopied) {
+  const FermionField original = random_set(1, 1, Precision::Double)[0];
+  EXPECT_EQ(values_of(original).back(),
+            random_component(1, lattice.global_volume() - 1, sources() - 1, GetParam().numbers_per_slice() - 1));
+  for (const Precision precision : precisions) {
+    FermionField written(lattice, GetParam(), precision);
+    FermionField copied(lattice, GetParam(), Precision::Double);
+    assign(written, host_field(original));
+    copy(copied, written);
+    EXPECT_LE(relative_error(copied, original), bound(precision));
+  }
+}
+
+TEST_P(AnyShape, HasBlockProducts) {
+  for (const Precision precision : precisions) {
+    const auto x = random_set(7, 1, precision);
+    const auto y = random_set(2, 5, precision);
+    Vector found;
+    Vector expected;
+    for (const PerSource& entry : inner_products(x, y, sources()))
+      found.insert(found.end(), entry.begin(), entry.end());
+    for (const FermionField& right : y) {
+      for (const FermionField& left : x) {
+        const Vector a = values_of(left);
+        const Vector b = values_of(right);
+        Vector sums(sources());
+        for (std::size_t i = 0; i < a.size(); ++i) sums[source_of(i)] += std::conj(a[i]) * b[i];
+        expected.insert(expected.end(), sums.begin(), sums.end());
+      }
+    }
+    EXPECT_LE(relative_error(found, expected), bound(precision)) << name(precision);
+  }
+}
+
+TEST_P(AnyShape, HasBlockUpdates) {
+  for (const Precision precision : precisions) {
+    const auto x = random_set(7, 1, precision);
+    const auto y = random_set(2, 20, precision);
+    std::vector<PerSource> matrix;
+    std::vector<Vector> expected;
+    for (const FermionField& target : y) {
+      Vector& sum = expected.emplace_back(values_of(target));
+      for (const FermionField& term : x) {
+        PerSource& factors = matrix.emplace_back();
+        for (int i = 0; i < sources(); ++i) factors.push_back(std::polar(1.0, i + 0.3 * std::ssize(matrix)));
+        const Vector values = values_of(term);
+        for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += factors[source_of(i)] * values[i];
+      }
+    }
+    add_combinations(y, matrix, x);
+    for (std::size_t k = 0; k < y.size(); ++k)
+      EXPECT_LE(relative_error(values_of(y[k]), expected[k]), bound(precision));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Fields, AnyShape,
+                         testing::Values(FieldShape{4, 1}, FieldShape{1, 3}, FieldShape{2, 2, 24}, FieldShape{2, 1, 5},
+                                         FieldShape{1, 2, 1}));
+
+TEST(Gamma5, MakesTheOperatorHermitian) {
+  const GaugeField gauge = random_gauge({MPI_COMM_WORLD, {4, 4, 4, 8}}, gauge_seed);
+  for (const Action& action : {Action(Clover{}), Action(Staggered{})}) {
+    const Operator dirac = make_operator(gauge, action);
+    FermionField psi = random_field(dirac);
+    const FermionField expected = applied(dirac, psi, {Form::Full, Dagger::Yes});
+    apply_gamma5(psi);
+    FermionField found = applied(dirac, psi, {Form::Full, Dagger::No});
+    apply_gamma5(found);
+    EXPECT_LE(relative_error(found, expected), 1e-14) << name(action);
+  }
+}
+
+TEST(OtherColours, AreRefusedByAnOperator) {
+  const Lattice lattice(MPI_COMM_WORLD, {4, 4, 4, 8});
+  const Operator dirac = make_operator(GaugeField(lattice), Wilson{});
+  FermionField out = dirac.make_field();
+  const FermionField in(lattice, {.spins = 2, .colours = 6}, Precision::Double);
+  EXPECT_THAT([&] { dirac.apply(out, in, Form::Full); }, refuses("colours"));
+}
+
+}  // namespace
+}  // namespace kdslash::test
