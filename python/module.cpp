@@ -178,14 +178,40 @@ GaugeField gauge_of_array(nb::handle given, const Texts& texts, std::optional<MP
   return gauge;
 }
 
+// One of several ranks cannot stop alone.
+void heed_interrupt(int ranks) {
+  if (ranks == 1 && PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 GaugeField gauge_of_name(const std::string& name, const Texts& texts, std::optional<MPI_Fint> handle) {
   Options options(texts);
-  std::uint64_t seed = 1;
-  options.take("seed", [&](const std::string& text) { seed = parse_seed(text); });
+  const std::uint64_t seed = options.seed();
+  const HeatBath chain = name == "quenched" ? options.take<HeatBath>() : HeatBath();
   const Lattice lattice = lattice_for(communicator(handle), options, {}, {});
-  return name == "unit"   ? GaugeField(lattice)
-         : name == "weak" ? weak_gauge(lattice, seed)
-                          : random_gauge(lattice, seed);
+  if (name == "weak") return weak_gauge(lattice, seed);
+  if (name == "random") return random_gauge(lattice, seed);
+  GaugeField gauge(lattice);
+  if (name == "quenched")
+    generate(gauge, chain, seed, [&](int /*updates*/) { heed_interrupt(gauge.lattice().ranks()); });
+  return gauge;
+}
+
+// The new links, and the plaquette after each update.
+std::pair<GaugeField, std::vector<double>> generated(const GaugeField& start, const Texts& texts) {
+  Options options(texts);
+  const std::uint64_t seed = options.seed();
+  const auto chain = options.take<HeatBath>();
+  options.finish();
+  GaugeField gauge(start.lattice());
+  std::vector<std::complex<double>> links(start.lattice().local_volume() * GaugeField::numbers_per_site);
+  start.read(0, links);
+  gauge.write(0, links);
+  std::vector<double> plaquettes;
+  generate(gauge, chain, seed, [&](int /*updates*/) {
+    heed_interrupt(gauge.lattice().ranks());
+    plaquettes.push_back(measure(gauge).plaquette);
+  });
+  return {gauge, plaquettes};
 }
 
 void write_links(const GaugeField& gauge, const Path& path, const std::optional<std::string>& format) {
@@ -214,11 +240,9 @@ void check_faces(const Operator& dirac, const FermionField& in, Form form) {
                    "for this halo_precision, the field");
 }
 
-// One of several ranks cannot stop alone.
 SolverOptions interruptible(SolverOptions options, const GaugeField& gauge) {
-  if (gauge.lattice().ranks() > 1) return options;
-  options.progress = [](int /*iteration*/, double /*residual*/) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  options.progress = [ranks = gauge.lattice().ranks()](int /*iteration*/, double /*residual*/) {
+    heed_interrupt(ranks);
   };
   return options;
 }
@@ -230,7 +254,7 @@ class AnySolver {
     Options options(texts);
     action_ = action_of(options, name, links);
     const OperatorOptions storage = options.operator_options();
-    const SolverOptions solver = interruptible(options.take<SolverOptions>(), gauge);
+    const SolverOptions& solver = limits_ = interruptible(options.take<SolverOptions>(), gauge);
     std::vector<double> shifts, masses;
     options.take(Parameters{{"shifts", shifts, ""}, {"masses", masses, ""}});
     options.finish();
@@ -244,12 +268,14 @@ class AnySolver {
   FermionField field() const { return one_ ? one_->make_field() : many_->make_field(); }
 
   std::pair<SolveResult, std::vector<FermionField>> solve(const FermionField& b,
-                                                          const std::optional<FermionField>& guess) {
+                                                          const std::optional<FermionField>& guess, bool adjoint) {
+    const Dagger dagger = adjoint ? Dagger::Yes : Dagger::No;
+    if (adjoint) alone("dagger");
     std::vector<FermionField> x;
     while (std::ssize(x) < std::max(several, 1)) x.push_back(field());
-    if (!guess) return {one_ ? one_->solve(x[0], b) : many_->solve(x, b), x};
+    if (!guess) return {one_ ? one_->solve(x[0], b, dagger) : many_->solve(x, b), x};
     copy(x[0], *guess);
-    return {alone("a guess").solve_from(x[0], b), x};
+    return {alone("a guess").solve_from(x[0], b, dagger), x};
   }
 
   std::pair<SolveResult, std::vector<FermionField>> solve_physical(const FermionField& source) {
@@ -265,6 +291,14 @@ class AnySolver {
 
   void set_links(const GaugeField& gauge) { alone("set_links").set_links(gauge); }
 
+  void set_limits(const Texts& texts) {
+    Options options(texts);
+    const SolverOptions limits = options.take(limits_);
+    one_ ? one_->set_limits(limits.tolerance, limits.max_iterations)
+         : many_->set_limits(limits.tolerance, limits.max_iterations);
+    limits_ = limits;
+  }
+
   int several = 0;  // shifts or masses
 
  private:
@@ -274,6 +308,7 @@ class AnySolver {
   }
 
   Action action_;
+  SolverOptions limits_;
   std::optional<Solver> one_;
   std::optional<MultiSolver> many_;
 };
@@ -294,6 +329,7 @@ void bind_fields(nb::module_& module) {
              const Lattice& lattice = gauge.lattice();
              return std::array{lattice.global(), lattice.local(), lattice.grid(), lattice.origin()};
            })
+      .def("generated", generated)
       .def("measure", measure)
       .def("store", store<GaugeField>)
       .def("write", write_links, nb::arg(), nb::arg().none())
@@ -360,12 +396,15 @@ void bind_solvers(nb::module_& module) {
       .def_ro("iterations", &SolveResult::iterations)
       .def_ro("residual", &SolveResult::residual)
       .def_ro("seconds", &SolveResult::seconds)
+      .def_prop_ro("sloppy", [](const SolveResult& result) { return name(result.sloppy); })
+      .def_ro("raised_precision", &SolveResult::raised_precision)
       .def_ro("failure", &SolveResult::failure);
   nb::class_<AnySolver>(module, "Solver")
       .def(nb::init<const GaugeField&, const std::string&, const Texts&, const GivenLinks&>())
       .def_ro("several", &AnySolver::several)
       .def("field", &AnySolver::field)
-      .def("solve", &AnySolver::solve, nb::arg(), nb::arg().none())
+      .def("solve", &AnySolver::solve, nb::arg(), nb::arg().none(), nb::arg())
+      .def("set_limits", &AnySolver::set_limits)
       .def("solve_physical", &AnySolver::solve_physical)
       .def("set_parameters", &AnySolver::set_parameters)
       .def("set_links", &AnySolver::set_links);

@@ -52,6 +52,12 @@ class Options {
     return action;
   }
 
+  std::uint64_t seed() {
+    std::uint64_t value = 1;
+    take("seed", [&](const std::string& text) { value = parse_seed(text); });
+    return value;
+  }
+
   StoutSmearing stout() {
     const bool rho_given = texts_.contains("stout_rho");
     const bool steps_given = texts_.contains("stout_steps");

@@ -39,7 +39,7 @@ set_source_files_properties(${host_code} PROPERTIES UNITY_GROUP runtime)
 file(GLOB host_code operators/*.cpp tuning/*.cpp)
 set_source_files_properties(${host_code} PROPERTIES UNITY_GROUP operators)
 set_source_files_properties(solvers/even_odd.cpp solvers/iteration.cpp solvers/method.cpp solvers/multi_solver.cpp
-                            solvers/refinement.cpp solvers/solver.cpp quarks/physical.cpp quarks/pion.cpp
+                            solvers/refinement.cpp solvers/solver.cpp solvers/systems.cpp quarks/physical.cpp quarks/pion.cpp
                             PROPERTIES UNITY_GROUP solvers)
 
 # Sources that use Kokkos. The rest never meet a device compiler.

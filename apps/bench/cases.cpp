@@ -62,7 +62,26 @@ std::vector<SuiteRow> weak_suite() {
   return rows;
 }
 
-std::vector<SuiteRow> rows_of(const std::string& suite) { return suite == "weak" ? weak_suite() : standard_suite(); }
+// Light quarks at β = 6.0.
+std::vector<Case> solver_suite() {
+  const Clover clover = {.kappa = 0.1342, .csw = 1.769};
+  const Hisq hisq = {.mass = 0.005};
+  const auto row = [](const char* label, const Action& action, Method method, int rhs = 1,
+                      const std::vector<double>& shifts = {}) {
+    return Case{action, Form::Schur, {.rhs = rhs}, {}, Transport::Auto, true, label, method, shifts};
+  };
+  return {row("clover cg", clover, Method::Cg),
+          row("clover bicgstab", clover, Method::BiCgStab),
+          row("clover bicgstab light", Clover{.kappa = 0.1346, .csw = 1.769}, Method::BiCgStab),
+          row("clover bicgstab twelve", clover, Method::BiCgStab, 12),
+          row("hisq cg", hisq, Method::Cg),
+          row("hisq shifts", hisq, Method::Cg, 1, {0, 0.0003, 0.0015, 0.0063, 0.0255, 0.1023, 0.3599, 1.4399, 3.9999}),
+          row("mobius cg", Mobius{.mass = 0.03}, Method::Cg)};
+}
+
+std::vector<SuiteRow> rows_of(const std::string& suite) {
+  return suite == "weak" ? weak_suite() : suite == "standard" ? standard_suite() : std::vector<SuiteRow>();
+}
 
 Geometry suite_geometry(Settings settings, const SuiteRow& row) {
   (settings.suite == "weak" ? settings.local_lattice : settings.lattice) = row.extents;
@@ -72,10 +91,15 @@ Geometry suite_geometry(Settings settings, const SuiteRow& row) {
 }
 
 void refuse_changes_to_suite(const Settings& settings) {
-  const std::set<std::string> allowed = {"--suite", "--operator",   "--form",       "--precision",    "--reconstruct",
-                                         "--grid",  "--transport",  "--overlap",    "--seed",         "--tune",
-                                         "--json",  "--tune-cache", "--baseline",   "--batches",      "--batch-time",
-                                         "--ranks", "--dry-run",    "--fail-below", "--allow-missing"};
+  std::set<std::string> allowed = {"--suite",      "--operator", "--grid",       "--transport",
+                                   "--overlap",    "--seed",     "--tune",       "--json",
+                                   "--tune-cache", "--baseline", "--batches",    "--batch-time",
+                                   "--ranks",      "--dry-run",  "--fail-below", "--allow-missing"};
+  if (settings.suite == "solvers") {
+    allowed.insert({"--gauge", "--beta", "--updates", "--tile", "--stored-phases", "--lattice", "--local-lattice"});
+  } else {
+    allowed.insert({"--form", "--precision", "--reconstruct"});
+  }
   if (settings.transports.size() > 1) throw Error("--suite scores one --transport at a time");
   for (const auto& [option, text] : settings.given) {
     if (!allowed.contains(option))
@@ -91,6 +115,10 @@ std::vector<Case> suite_cases(const Settings& settings) {
            std::ranges::none_of(list, [&](const auto& one) { return name(one) == name(value); });
   };
   std::vector<Case> cases;
+  for (const Case& item : settings.suite == "solvers" ? solver_suite() : std::vector<Case>()) {
+    if (!bars("--operator", settings.actions, item.action))
+      cases.emplace_back(item).geometry = choose_geometry(settings, {Hisq()}, benchmark_extents());
+  }
   for (const SuiteRow& row : rows_of(settings.suite)) {
     if (row.solve && settings.has("--form")) continue;
     if (bars("--operator", settings.actions, row.action) || bars("--form", settings.forms, row.form)) continue;
@@ -170,12 +198,13 @@ std::vector<Case> choose_cases(const Settings& settings) {
 }
 
 std::size_t suite_size(const std::string& suite) {
-  std::size_t size = 0;
+  std::size_t size = suite == "solvers" ? solver_suite().size() : 0;
   for (const SuiteRow& row : rows_of(suite)) size += row.storages.size();
   return size;
 }
 
 SolverOptions suite_solver(const Case& item) {
+  if (!item.label.empty()) return {.max_iterations = 30000, .method = item.method};
   return {.tolerance = 1e-8, .method = Method::Cg, .sloppy = item.options.precision};
 }
 
@@ -193,9 +222,11 @@ Sites output_sites(const Case& item) {
 double memory_bytes(const Settings& settings, const Case& item) {
   if (item.solve) {
     const OperatorOptions exact = in_double(item.options);
+    const auto count = static_cast<int>(item.shifts.size());
     return links_and_fields_memory(settings, item.geometry, item.action, exact) +
-           field_memory(item.geometry, field_shape(item.action), Precision::Double) +
-           solver_memory(item.geometry, item.action, exact, suite_solver(item));
+           (count + 1) * field_memory(item.geometry, field_shape(item.action, exact.rhs), Precision::Double) +
+           (count > 0 ? multi_solver_memory(item.geometry, item.action, count, exact, suite_solver(item))
+                      : solver_memory(item.geometry, item.action, exact, suite_solver(item)));
   }
   return links_and_fields_memory(settings, item.geometry, item.action, item.options, output_sites(item)) +
          operator_memory(item.geometry, item.action, item.form, item.options);

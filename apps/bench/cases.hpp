@@ -12,6 +12,10 @@ struct Case {
   Geometry geometry;
   Transport transport = Transport::Auto;
   bool solve = false;  // then what is timed is an iteration of suite_solver on `form`, in the precision of `options`
+  // A case of the suite of solvers has a name, and what is timed is its whole solve.
+  std::string label = {};
+  std::optional<Method> method = std::nullopt;
+  std::vector<double> shifts = {};
 };
 
 inline std::string form_name(const Case& item) { return item.solve ? "solve" : std::string(name(item.form)); }

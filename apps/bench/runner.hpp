@@ -3,6 +3,7 @@
 
 #include "bench/cases.hpp"
 #include "bench/sensors.hpp"
+#include "bench/solves.hpp"
 #include "bench/timing.hpp"
 #include "check/expected.hpp"
 #include "cli/choices.hpp"
@@ -37,7 +38,8 @@ class Runner {
     item.action = links.attach(item.action);
     item.options.tuner = tuner_;
     Measurement result;
-    if (item.solve) time_solves(links.gauge(), item, result);
+    if (item.solve)
+      item.label.empty() ? time_iterations(links.gauge(), item, result) : time_solves(links.gauge(), item, result);
 
     const Dagger dagger = settings_.dagger ? Dagger::Yes : Dagger::No;
     const Operator dirac = make_operator(links.gauge(), item.action, item.options);
@@ -60,7 +62,8 @@ class Runner {
     if (ranks_in() > 1) {
       // A batch must outlast several of the system's time slices, or a rank that shares its core would not show.
       const int per_call = item.solve ? applications(item.action, Method::Cg) : 1;
-      const double wanted = std::min(2.5 * settings_.batch_seconds, 0.05) / result.timing.median;
+      const double wanted = std::min(2.5 * settings_.batch_seconds, 0.05) / result.timing.median *
+                            (item.label.empty() ? 1 : result.solve->iterations);
       const int calls = static_cast<int>(std::clamp<double>(wanted, 1, max_calls));
       result.rank_seconds = own_times(
           [&] { return dirac.time_interior(out, in, item.form, dagger, calls * per_call) / calls; }, settings_.batches);
@@ -70,6 +73,9 @@ class Runner {
     return result;
   }
 
+  // Those of the last case. Collective.
+  void describe_links_to(Report& report) const { links_->describe_to(report); }
+
  private:
   void time(const std::function<void()>& call, Measurement& result) const {
     Sensors sensors(device_id_);
@@ -77,8 +83,15 @@ class Runner {
     result.rank_sensors = sensors.gather();
   }
 
+  void time_solves(const GaugeField& gauge, const Case& item, Measurement& result) const {
+    TimedSolve solve(gauge, item, source_seed(settings_));
+    result.calls = 1;
+    time([&] { result.solve = solve(); }, result);
+    result.verdict = solve.judge();
+  }
+
   // The source is M times a random field, which the reference confirms and the solves must find again.
-  void time_solves(const GaugeField& gauge, const Case& item, Measurement& result) {
+  void time_iterations(const GaugeField& gauge, const Case& item, Measurement& result) {
     FermionField known(gauge.lattice(), field_shape(item.action), Precision::Double);
     FermionField b(gauge.lattice(), known.shape(), Precision::Double);
     fill_random(known, source_seed(settings_));

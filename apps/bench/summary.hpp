@@ -22,6 +22,11 @@ std::string identity(const AnyJson& result) {
     ranks *= geometry.grid[axis];
     geometry.partition[axis] = partition.find(axis_letters[axis]) != std::string::npos;
   }
+  // A solve of the suite is known by its name.
+  if (result.contains("case"))
+    return join({result.at("case").template get<std::string>(),
+                 to_string(result.value("lattice", Extents{32, 32, 32, 32})), partitioned_axes(geometry),
+                 fixed(ranks, 0)});
   return join({canonical(result.at("operator").template get<std::string>()),
                canonical(result.at("form").template get<std::string>()),
                canonical(result.at("precision").template get<std::string>()),
@@ -70,8 +75,10 @@ inline void read_stored(const std::string& option, const std::string& path,
                         const std::function<void(const nlohmann::json&)>& read) {
   const auto refusal = [&](const std::string& cause) { return Error(concat(option, " '", path, "': ", cause)); };
   try {
-    const nlohmann::json document = read_json(path);
-    for (const nlohmann::json& result : document.at("results")) {
+    nlohmann::json document = read_json(path);
+    for (nlohmann::json& result : document.at("results")) {
+      if (result.contains("time_s") && !result.contains("time_us"))
+        result["time_us"] = 1e6 * result["time_s"].get<double>();
       const auto time = result.at("time_us").get<double>();
       if (time <= 0) throw Error(concat("a time_us of ", time, " is not above zero"));
     }
@@ -178,11 +185,15 @@ inline int report_baseline(const Settings& settings, const Baseline& baseline, s
 
 inline void report_score(const std::string& suite, Report& report) {
   const bool weak = suite == "weak";
+  const bool solvers = suite == "solvers";
   std::vector<double> rates;
   std::map<std::string, std::vector<double>> operator_rates;
   for (const Json& result : report.json().at("results")) {
     if (!result.at("verified").get<bool>()) return;
-    rates.push_back(result.at("gflops").get<double>() / (weak ? ranks_in() : 1));
+    // Flops would reward a solver for taking more iterations.
+    rates.push_back(solvers ? static_cast<double>(volume(result.at("lattice").get<Extents>())) /
+                                  result.at("time_us").get<double>() * 1e3
+                            : result.at("gflops").get<double>() / (weak ? ranks_in() : 1));
     operator_rates[result.at("operator").get<std::string>()].push_back(rates.back());
   }
   const bool complete = rates.size() == suite_size(suite);
@@ -191,9 +202,10 @@ inline void report_score(const std::string& suite, Report& report) {
   summary["complete"] = complete;
   summary["score"] = geometric_mean(rates);
   report.print();
-  report.print(concat(complete ? "Score: " : "Partial score: ", fixed(geometric_mean(rates), 1), " GFLOP/s",
-                      weak ? " a rank" : "", ", the geometric mean of ", rates.size(), " of the ", suite, " suite's ",
-                      suite_size(suite), " cases"));
+  report.print(concat(complete ? "Score: " : "Partial score: ", fixed(geometric_mean(rates), 1),
+                      solvers ? " thousand sites solved a second" : " GFLOP/s", weak ? " a rank" : "",
+                      ", the geometric mean of ", rates.size(), " of the ", suite, " suite's ", suite_size(suite),
+                      " cases"));
   const Table table({{"", -22}, {"", 9}});
   for (const auto& choice : all_actions()) {
     const auto found = operator_rates.find(choice.first);

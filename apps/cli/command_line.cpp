@@ -23,15 +23,16 @@ void add_lattice(Subcommand& sub, Text transport_type) {
 // `label` is --gauge, or the name of a positional argument.
 CLI::Option* add_links(Subcommand& sub, Text label, Text fallback) {
   sub.begin_group("Links");
-  CLI::Option* added = sub.add({label, "SOURCE", fallback,
-                                "random, weak, unit, or a file: NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG, .npy"},
-                               [](Settings& s, Text text) {
-                                 s.gauge = canonical(text);
-                                 if (s.gauge_is_file()) s.gauge = parse_path(text);
-                               });
+  CLI::Option* added =
+      sub.add({label, "SOURCE", fallback,
+               "random, weak, quenched, unit, or a file: NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG, .npy"},
+              [](Settings& s, Text text) {
+                s.gauge = canonical(text);
+                if (s.gauge_is_file()) s.gauge = parse_path(text);
+              });
   sub.add({"--seed", "N", "1", "Seed of the random fields"}, [](Settings& s, Text text) { s.seed = parse_seed(text); });
+  sub.add_table([](Settings& s) { return parameters(s.chain); });
   sub.add_table([](Settings& s) { return parameters(s.reading); });
-  sub.add_table([](Settings& s) { return parameters(s.options.stout); });
   return added;
 }
 
@@ -47,6 +48,7 @@ struct Defaults {
 void add_operator(Subcommand& sub, const Defaults& defaults) {
   const std::string type = defaults.lists ? "LIST" : "NAME";
   add_links(sub, "--gauge", "random");
+  sub.add_table([](Settings& s) { return parameters(s.options.stout); });
   sub.begin_group(defaults.lists ? "Operator (a LIST is names separated by commas, or all)" : "Operator");
   sub.add_choices({"--operator", type, "wilson", "Operator"}, all_actions(), &Settings::actions, is_built);
   sub.add_choices({"--form", type, defaults.form, "Form"}, choices_of(Form()), &Settings::forms);
@@ -76,7 +78,7 @@ void add_solver(Subcommand& sub) {
 }
 
 Parameters batches(Settings& s) {
-  return {{"batches", s.batches, "Timed batches of calls; the median counts", 1, 10000},
+  return {{"batches", s.batches, "Timed batches of calls; the median counts. 3 for --suite solvers", 1, 10000},
           {"batch-time", s.batch_seconds, "Seconds of a batch, which has at least 3 calls; 0.7 for --suite weak",
            above_zero, 600}};
 }
@@ -100,10 +102,11 @@ void add_dry_run(Subcommand& sub) {
 Subcommand declare_bench(CLI::App& app) {
   Subcommand sub(app, "bench", bench, "Time operators, and check each result against the CPU reference",
                  "--operator wilson,clover --form schur-sym --precision all --reconstruct 12");
-  sub.add({"--suite", "NAME", "", "Run a fixed list of cases and score it: standard, weak"},
+  sub.add({"--suite", "NAME", "", "Run a fixed list of cases and score it: standard, weak, solvers"},
           [](Settings& s, Text text) {
-            parse_name(s.suite = canonical(text), {"standard", "weak"});
+            parse_name(s.suite = canonical(text), {"standard", "weak", "solvers"});
             if (s.suite == "weak") s.batch_seconds = 0.7;  // long enough for a GPU to reach its power cap
+            if (s.suite == "solvers") s.batches = 3;
           });
   sub.add_table([](Settings& s) -> Parameters {
     return {{"sizes", s.sizes, "Run each case at each L^4 a rank", 2, max_extent}};
@@ -154,7 +157,7 @@ Subcommand declare_apply(CLI::App& app) {
 
 Subcommand declare_solve(CLI::App& app) {
   Subcommand sub(app, "solve", solve, "Solve M x = b for the full operator",
-                 "--operator clover --gauge weak --kappa 0.12 --sloppy half");
+                 "--operator clover --gauge quenched --lattice 8x8x8x8 --kappa 0.13");
   sub.add_path("--in", "The source b as a .npy array; without it, a random source, as a benchmark", &Settings::in);
   sub.add_path("--out", "The solution x as a .npy array", &Settings::out);
   sub.add_path("--guess", "The x to start from, as a .npy array", &Settings::guess);
@@ -178,14 +181,29 @@ Subcommand declare_pion(CLI::App& app) {
   return sub;
 }
 
-Subcommand declare_gauge(CLI::App& app) {
-  Subcommand sub(app, "gauge", gauge, "Check, describe and convert a gauge file",
-                 "config.lime --out config.nersc --format nersc");
+void add_links_output(Subcommand& sub) {
   sub.add_path("--out", "Write the links here, in double precision", &Settings::out);
   sub.add_table([](Settings& s) -> Parameters {
     return {{"format", s.format, "Format of --out, if its extension does not tell"}};
   });
+}
+
+Subcommand declare_gauge(CLI::App& app) {
+  Subcommand sub(app, "gauge", gauge, "Check, describe and convert a gauge file",
+                 "config.lime --out config.nersc --format nersc");
+  add_links_output(sub);
   add_links(sub, "FILE", "")->required();
+  sub.add_table([](Settings& s) { return parameters(s.options.stout); });
+  add_lattice(sub, "NAME");
+  return sub;
+}
+
+Subcommand declare_generate(CLI::App& app) {
+  Subcommand sub(app, "generate", generate,
+                 "Make links of the Wilson gauge action, by a heat bath that starts from --gauge",
+                 "--beta 6.0 --lattice 8x8x8x8 --updates 200 --out config.lime");
+  add_links_output(sub);
+  add_links(sub, "--gauge", "unit");
   add_lattice(sub, "NAME");
   return sub;
 }
@@ -206,6 +224,9 @@ Settings completed(Settings s) {
     throw Error("for --batches times --batch-time, the limit is 3600 seconds a case");
   require_multiples("--sizes", s.sizes, 2);
   require_multiples("--bytes", s.bytes, 32);
+  // Solves need smooth links.
+  if (s.suite == "weak") s.gauge = "weak";
+  if (s.suite == "solvers" && !s.has("--gauge")) s.gauge = "quenched";
   s.options.stout = unless_switched_off(s.options.stout, s.has("--stout-rho"), s.has("--stout-steps"));
   s.all_transports = s.has("--transport") ? canonical(s.given.at("--transport")) == "all" : s.command == comms;
   if (!s.transports.empty()) s.lattice_options.transport = s.transports.front();
@@ -228,6 +249,7 @@ std::optional<Settings> parse_command_line(int argc, char** argv) {
       declare_solve(app),
       declare_pion(app),
       declare_gauge(app),
+      declare_generate(app),
       Subcommand(app, "info", info, "Show the versions, the build and each rank's device", "--json -")};
   try {
     app.parse(argc, argv);
@@ -242,7 +264,8 @@ std::optional<Settings> parse_command_line(int argc, char** argv) {
     if (subcommand.chosen()) return completed(subcommand.settings());
   }
   throw Error(
-      "name a subcommand: bench, compare, comms, verify, apply, solve, pion, gauge or info; see kdslash --help");
+      "name a subcommand: bench, compare, comms, verify, apply, solve, pion, gauge, generate or info; see kdslash "
+      "--help");
 }
 
 }  // namespace kdslash::app

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/progress.hpp"
+#include "io/file_name.hpp"
 #include "operators/actions/description.hpp"
 
 namespace kdslash::app {
@@ -65,8 +66,39 @@ GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std
 }
 
 GaugeField built_in_links(const Settings& settings, const Lattice& lattice) {
-  if (settings.gauge == "unit") return GaugeField(lattice);
-  return (settings.gauge == "weak" ? weak_gauge : random_gauge)(lattice, settings.seed);
+  if (settings.has("FILE") || settings.gauge == "quenched") {
+    const std::string typed = settings.has("FILE")      ? settings.given.at("FILE")
+                              : settings.has("--gauge") ? settings.given.at("--gauge")
+                                                        : "";
+    if (all_reduce(MPI_COMM_WORLD, std::filesystem::is_regular_file(typed) ? 1 : 0, MPI_MAX) > 0) {
+      throw Error(concat("'", settings.gauge, "' is a built-in field and a file here too; for the file write ./", typed,
+                         ", and for the field move the file"));
+    }
+  }
+  if (settings.gauge == "weak") return weak_gauge(lattice, settings.seed);
+  if (settings.gauge == "random") return random_gauge(lattice, settings.seed);
+  GaugeField links(lattice);
+  ProgressLine progress("generating links");
+  const auto updated = [&](int updates) { progress.show(concat("update ", updates, " of ", settings.chain.updates)); };
+  if (settings.gauge == "quenched") kdslash::generate(links, settings.chain, settings.seed, updated);
+  return links;
+}
+
+std::optional<GaugeFormat> output_format(const Settings& settings) {
+  if (settings.out.empty() && settings.format) throw Error("--format is the format of --out; give --out FILE too");
+  if (settings.format) io::check_name(settings.out, name(*settings.format));
+  if (settings.out.empty() || settings.format) return settings.format;
+  if (const auto format = io::format_of_name(settings.out)) return format;
+  throw Error(concat("--out '", settings.out,
+                     "': the extension names no format that can be written; add --format nersc, ildg or npy"));
+}
+
+void write_links(const Settings& settings, const GaugeField& gauge, GaugeFormat format, const Report& report) {
+  {
+    ProgressLine progress("writing links");
+    write_gauge(gauge, settings.out, format, progress.percentage());
+  }
+  report.print("written", concat(settings.out, " (", name(format), ")"));
 }
 
 void check_link_sources(const Settings& settings, const Action& action) {
@@ -108,6 +140,7 @@ GaugeField Links::thin_links(const Settings& settings, const Lattice& lattice) {
   if (settings.gauge_is_file()) return read(settings, lattice, "gauge", settings.gauge);
   origins_["gauge"] = {{"source", settings.gauge}};
   if (settings.gauge != "unit") origins_["gauge"]["seed"] = settings.seed;
+  if (settings.gauge == "quenched") origins_["gauge"].update(describe_options(settings.chain));
   return built_in_links(settings, lattice);
 }
 

@@ -20,6 +20,9 @@ GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std
                      const std::string& path);
 // Where --gauge names no file. Collective.
 GaugeField built_in_links(const Settings& settings, const Lattice& lattice);
+// That of links for --out; empty if none are to be written.
+std::optional<GaugeFormat> output_format(const Settings& settings);
+void write_links(const Settings& settings, const GaugeField& gauge, GaugeFormat format, const Report& report);
 
 // The links of --gauge, --fat and --long.
 class Links {

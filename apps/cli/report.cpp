@@ -43,7 +43,8 @@ void check_outputs(const Settings& settings) {
           throw Error(concat("'", output.second, "' is also the file of ", option, "; choose another name"));
       }
       if (output.first != "--out") io::check_name(output.second, "json");
-      if (output.first == "--out" && settings.command != gauge) io::check_name(output.second, "npy");
+      if (output.first == "--out" && settings.command != gauge && settings.command != generate)
+        io::check_name(output.second, "npy");
     });
     taken.push_back(output);
   }

@@ -31,8 +31,9 @@ struct Settings {
   bool tune = false;
   std::string tune_cache;
 
-  std::string gauge = "random";                   // random, weak, unit or a path
+  std::string gauge = "random";                   // random, weak, quenched, unit or a path
   std::map<std::string, std::string> link_files;  // by the name of an action's parameter, as "fat"
+  HeatBath chain;
   ReadOptions reading;
   std::uint64_t seed = 0;
 
@@ -64,17 +65,17 @@ struct Settings {
   bool physical = false;
   std::vector<double> shifts;
 
-  // gauge
+  // gauge and generate
   std::optional<GaugeFormat> format;
 
   bool has(const std::string& option) const { return given.contains(option); }
-  bool gauge_is_file() const { return gauge != "random" && gauge != "weak" && gauge != "unit"; }
+  bool gauge_is_file() const { return gauge != "random" && gauge != "weak" && gauge != "quenched" && gauge != "unit"; }
 };
 
 // Empty when the help or the version was asked for, which rank 0 has then printed. Throws on bad input.
 std::optional<Settings> parse_command_line(int argc, char** argv);
 
-int bench(const Settings& given, Report& report);
+int bench(const Settings& settings, Report& report);
 int compare(const Settings& settings, Report& report);
 int comms(const Settings& given, Report& report);
 int verify(const Settings& settings, Report& report);
@@ -82,6 +83,7 @@ int apply(const Settings& settings, Report& report);
 int solve(const Settings& settings, Report& report);
 int pion(const Settings& settings, Report& report);
 int gauge(const Settings& settings, Report& report);
+int generate(const Settings& settings, Report& report);
 int info(const Settings& settings, Report& report);
 
 }  // namespace kdslash::app

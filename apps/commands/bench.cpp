@@ -8,6 +8,7 @@ namespace kdslash::app {
 namespace {
 
 std::string operator_label(const Case& item) {
+  if (!item.label.empty()) return item.label;
   if (fifth_extent(item.action) > 1) return concat(name(item.action), " Ls ", fifth_extent(item.action));
   return concat(name(item.action), item.options.rhs > 1 ? concat(" rhs ", item.options.rhs) : "");
 }
@@ -32,6 +33,8 @@ Json describe_plan(const Settings& settings, const Case& item) {
   const int forms = item.solve ? applications(item.action, Method::Cg) : 1;
   Json entry = describe_case(settings, item.action, item.options, item.geometry);
   entry["form"] = form_name(item);
+  if (!item.label.empty()) entry.update({{"case", item.label}, {"solver", name(*item.method)}});
+  if (!item.shifts.empty()) entry["shifts"] = item.shifts;
   entry["dagger"] = settings.dagger;
   entry["partition"] = partitioned_axes(item.geometry);
   entry["transport"] = name(item.transport);
@@ -63,6 +66,13 @@ void add_measurement(Json& entry, const Measurement& measured, double bandwidth)
     entry["iterations"] = measured.solve->iterations;
     entry["bytes"] = measured.solve->bytes / std::max(measured.solve->iterations, 1);
   }
+  if (entry.contains("case")) {
+    entry.update({{"bytes", measured.solve->bytes},
+                  {"flops", measured.solve->flops},
+                  {"time_s", measured.timing.median},
+                  {"sloppy", name(measured.solve->sloppy)},
+                  {"raised_precision", measured.solve->raised_precision}});
+  }
   const double seconds = measured.timing.median;
   const double bytes_per_second = entry.at("bytes").get<double>() / seconds;
   entry.update(describe_timing(measured.timing));
@@ -89,6 +99,9 @@ void print_result(const Report& report, const Table& table, const Case& item, co
     cells.insert(cells.end(), {fixed(number("baseline_time_us"), 1), times(number("baseline_ratio"))});
   report.print(table.row(cells));
   for (const std::string& line : remarks(entry)) report.print(line);
+  if (entry.contains("case"))
+    report.print(concat("  ", entry.at("iterations"), " iterations in ", text_of(entry.at("sloppy")),
+                        entry.at("raised_precision") ? ", then double" : "", " precision"));
   if (!entry.contains("phases_us")) return;
   std::vector<std::string> phases;
   for (const auto& [phase, time] : entry.at("phases_us").items()) phases.push_back(concat(phase, ' ', fixed(time, 1)));
@@ -138,10 +151,7 @@ void print_heading(const Settings& settings, double bandwidth, const Report& rep
 
 }  // namespace
 
-int bench(const Settings& given, Report& report) {
-  Settings settings = given;
-  // Solves need smooth links.
-  if (settings.suite == "weak") settings.gauge = "weak";
+int bench(const Settings& settings, Report& report) {
   const std::vector<Case> cases = choose_cases(settings);
   std::optional<Baseline> baseline;
   if (!settings.baseline.empty()) check_baseline(settings, baseline.emplace("--baseline", settings.baseline), cases);
@@ -169,6 +179,7 @@ int bench(const Settings& given, Report& report) {
     // The table starts only now, so that the links' warnings and refusals do not land inside it.
     if (&item == &cases.front()) {
       print_heading(settings, bandwidth, report);
+      if (settings.suite == "solvers") runner.describe_links_to(report);
       report.print(table.header());
     }
     print_result(report, table, item, entry);

@@ -1,28 +1,13 @@
 // kdslash gauge: checks, describes and converts a gauge file.
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
-#include "cli/progress.hpp"
-#include "cli/report.hpp"
-#include "io/file_name.hpp"
+#include "cli/values.hpp"
 
 namespace kdslash::app {
 namespace {
 
-// Empty if nothing is to be written.
-std::optional<GaugeFormat> output_format(const Settings& settings) {
-  if (settings.out.empty() && settings.format) throw Error("--format is the format of --out; give --out FILE too");
-  if (settings.format) io::check_name(settings.out, name(*settings.format));
-  if (settings.out.empty() || settings.format) return settings.format;
-  if (const auto format = io::format_of_name(settings.out)) return format;
-  throw Error(concat("--out '", settings.out,
-                     "': the extension names no format that can be written; add --format nersc, ildg or npy"));
-}
-
 GaugeFile chosen_links(const Settings& settings, const Lattice& lattice) {
   if (settings.gauge_is_file()) return read_links(settings, lattice, "gauge", settings.gauge);
-  if (all_reduce(MPI_COMM_WORLD, std::filesystem::is_regular_file(settings.given.at("FILE")) ? 1 : 0, MPI_MAX) > 0)
-    throw Error(concat("'", settings.gauge, "' is a built-in field and a file here too; for the file write ./",
-                       settings.given.at("FILE"), ", and for the field move the file"));
   const GaugeField links = built_in_links(settings, lattice);
   return {.gauge = links, .format = {}, .has_checksum = false, .observables = measure(links)};
 }
@@ -71,12 +56,7 @@ int gauge(const Settings& settings, Report& report) {
     file.observables = measure(file.gauge);
   }
   report_file(settings, file, geometry, report);
-  if (!format) return 0;
-  {
-    ProgressLine progress("writing links");
-    write_gauge(file.gauge, settings.out, *format, progress.percentage());
-  }
-  report.print("written", concat(settings.out, " (", name(*format), ")"));
+  if (format) write_links(settings, file.gauge, *format, report);
   return 0;
 }
 

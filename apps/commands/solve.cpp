@@ -8,6 +8,8 @@ void refuse_mixtures(const Settings& settings) {
   std::vector<std::string> given = {"--shifts", "--masses", "--physical", "--guess"};
   std::erase_if(given, [&](const std::string& option) { return !settings.has(option); });
   if (given.size() > 1) throw Error(concat(given[0], " and ", given[1], " do not go together; leave one out"));
+  if (settings.dagger && !given.empty() && settings.guess.empty())
+    throw Error(concat("--dagger and ", given[0], " do not go together; leave one out"));
   if (settings.keep_unconverged && settings.out.empty())
     throw Error("--keep-unconverged is for --out; give --out FILE too");
   if (settings.physical) check_physical(settings.actions.front());
@@ -33,11 +35,12 @@ SolveResult run_solver(const Settings& settings, const SolverPlan& plan, const L
                        plan.options, options),
                   [&](const MultiSolver& solver) { return solver.solve(x, b); });
   }
+  const Dagger dagger = settings.dagger ? Dagger::Yes : Dagger::No;
   return warmed(Solver(links.gauge(), action, plan.options, options), [&](const Solver& solver) {
     if (settings.physical) return solver.solve_physical(x[0], b);
-    if (settings.guess.empty()) return solver.solve(x[0], b);
+    if (settings.guess.empty()) return solver.solve(x[0], b, dagger);
     read_fermion(x[0], settings.guess);
-    return solver.solve_from(x[0], b);
+    return solver.solve_from(x[0], b, dagger);
   });
 }
 

@@ -19,7 +19,8 @@ struct SolverPlan {
 inline SolverPlan plan_solver(const Settings& settings) {
   if (settings.forms.front() != Form::Full)
     throw Error(concat("--form ", name(settings.forms.front()), ": only full is solved; leave --form out"));
-  if (settings.dagger) throw Error("--dagger: only the operator itself is solved; leave --dagger out");
+  if (settings.dagger && settings.command == pion)
+    throw Error("--dagger: pion solves with the operator itself; leave --dagger out");
   const Action& chosen = settings.actions.front();
   const OperatorOptions asked =
       operator_options(settings, chosen, settings.precisions.front(), settings.reconstructs.front());
@@ -66,11 +67,13 @@ inline Method method_of(const Settings& settings, const SolverPlan& plan) {
 }
 
 inline void report_problem(const Settings& settings, const SolverPlan& plan, Report& report) {
-  report_case(settings, plan.action, plan.options, plan.geometry, std::string(name(plan.action)), report);
+  report_case(settings, plan.action, plan.options, plan.geometry,
+              concat(name(plan.action), settings.dagger ? " dagger" : ""), report);
   report.json().update(describe_options(settings.solver));
   report.json().update({{"partition", partitioned_axes(plan.geometry)},
                         {"transport", name(settings.lattice_options.transport)},
                         {"memory_bytes", plan.bytes},
+                        {"dagger", settings.dagger},
                         {"solver", name(method_of(settings, plan))}});
   for (const auto& [key, values] : {std::pair("shifts", settings.shifts), {"masses", settings.pion.masses}}) {
     if (values.empty()) continue;
@@ -93,12 +96,15 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   json["time_s"] = result.seconds;
   json["gb_s"] = gb_s;
   json["gflops"] = result.seconds > 0 ? result.flops / result.seconds / 1e9 : 0;
+  json["sloppy"] = name(settings.solver.sloppy.value_or(result.sloppy));
+  json["raised_precision"] = result.raised_precision;
   json["changed_method"] = result.changed_method;
   for (const SourceResult& source : result.sources)
     json["sources"].push_back(
         {{"iterations", source.iterations}, {"residual", source.residual}, {"converged", source.converged}});
-  report.print("solver", concat(method, result.changed_method ? ", then cg," : "", " in ", name(settings.solver.sloppy),
-                                " precision, tolerance ", settings.solver.tolerance));
+  report.print("solver", concat(method, result.changed_method ? ", then cg," : "", " in ", text_of(json["sloppy"]),
+                                result.raised_precision ? ", then double" : "", " precision, tolerance ",
+                                settings.solver.tolerance));
   report.print("converged", result.converged ? "yes" : "no");
   report.print("iterations", concat(result.iterations));
   report.print("true residual", scientific(result.residual, 2));

@@ -5,6 +5,7 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -45,6 +46,24 @@ class GaugeField {
 GaugeField random_gauge(const Lattice& lattice, std::uint64_t seed);
 // exp(0.2 i H), with H traceless, Hermitian and Gaussian.
 GaugeField weak_gauge(const Lattice& lattice, std::uint64_t seed);
+
+// The Markov chain of the Wilson gauge action. An update is one sweep of the heat bath and four of overrelaxation.
+struct HeatBath {
+  double beta = 6.0;
+  int updates = 400;  // which thermalise 32⁴ sites at β = 6 from unit links
+};
+
+void list_options(HeatBath& o, const auto& option) {
+  option("beta", o.beta, "Coupling of the Wilson gauge action", 0, 1e6);
+  option("updates", o.updates, "Each is a heat-bath sweep and four of overrelaxation", 1, 100000000);
+}
+
+// Updates SU(3) links in place, and calls `updated`, if given, after each update. The random numbers depend on the seed
+// and on the links that it starts from, so a chain may be continued with the same seed.
+void generate(GaugeField& gauge, const HeatBath& chain, std::uint64_t seed,
+              const std::function<void(int updates)>& updated = nullptr);
+// The same from unit links.
+GaugeField quenched_gauge(const Lattice& lattice, std::uint64_t seed, const HeatBath& chain = {});
 
 struct StoutSmearing {
   double rho = 0;

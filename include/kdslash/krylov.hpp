@@ -45,9 +45,10 @@ class SchurSystem : public LinearOperator {
   bool replayable() const override;
 
   // Sets `source`, on the system's parity, from b. `scratch` holds the other parity at least, and is overwritten.
-  void prepare(FermionField& source, const FermionField& b, FermionField& scratch) const;
+  // With the dagger, these two serve M† x = b, whose system is the adjoint of this one.
+  void prepare(FermionField& source, const FermionField& b, FermionField& scratch, Dagger dagger = Dagger::No) const;
   // Sets the other parity of x from the system's solution, which it holds already. That of `scratch` is overwritten.
-  void reconstruct(FermionField& x, const FermionField& b, FermionField& scratch) const;
+  void reconstruct(FermionField& x, const FermionField& b, FermionField& scratch, Dagger dagger = Dagger::No) const;
   // The residual of M is then that of the system, times this.
   double residual_factor() const;
 

@@ -25,7 +25,9 @@ struct SolverOptions {
   double tolerance = 1e-10;  // on the true residual |b - M x| / |b|
   int max_iterations = 10000;
   std::optional<Method> method = std::nullopt;
-  Precision sloppy = Precision::Double;  // of the iterations; the result is always corrected in double
+  // Of the iterations. By default, the fastest precision and compression that the links allow. Either way the result is
+  // corrected in double, and so are the iterations done if a narrower precision turns out to be too narrow.
+  std::optional<Precision> sloppy = std::nullopt;
   std::function<void(int iteration, double residual)> progress = nullptr;
 };
 
@@ -33,7 +35,7 @@ void list_options(SolverOptions& o, const auto& option) {
   option("tolerance", o.tolerance, "Bound on the true residual |b - Mx| / |b|", above_zero);
   option("max-iterations", o.max_iterations, "Give up after this many", 1);
   option("solver", o.method, "By default bicgstab for wilson and clover, else cg");
-  option("sloppy", o.sloppy, "Precision of the iterations");
+  option("sloppy", o.sloppy, "Precision of the iterations, which rises if it must", "auto");
 }
 
 struct SourceResult {
@@ -53,6 +55,8 @@ struct [[nodiscard]] SolveResult {
   std::vector<SourceResult> sources = {};  // with several shifts or masses, all sources of each in turn
   bool changed_method = false;             // the method stalled and Cg went on, which a warning says too
   double flops = 0;                        // of the iterations' Schur operators, as docs/operators.md counts them
+  Precision sloppy = Precision::Double;    // the narrowest in which it iterated
+  bool raised_precision = false;           // that was too narrow, and it went on in double
 };
 
 class Solver {
@@ -69,10 +73,10 @@ class Solver {
 
   // A field of zeros that suits solve.
   FermionField make_field() const;
-  // Solves M x = b from a zero guess. Failure to converge is reported, not thrown.
-  SolveResult solve(FermionField& x, const FermionField& b) const;
+  // Solves M x = b, or M† x = b, from a zero guess. Failure to converge is reported, not thrown.
+  SolveResult solve(FermionField& x, const FermionField& b, Dagger dagger = Dagger::No) const;
   // The same from the guess in x, which restarts a solve that failed. Neither leaves an x worse than its guess.
-  SolveResult solve_from(FermionField& x, const FermionField& b) const;
+  SolveResult solve_from(FermionField& x, const FermionField& b, Dagger dagger = Dagger::No) const;
   // For a 5D action: the 4D quark from a 4D source, through a PhysicalMap.
   SolveResult solve_physical(FermionField& quark, const FermionField& source) const;
 

@@ -3,7 +3,7 @@
     gauge = kdslash.gauge("config.lime")
     dirac = kdslash.Operator(gauge, "clover", kappa=0.12, csw=1.2, precision="single")
     out = dirac.apply(psi, form="schur")
-    x = kdslash.Solver(gauge, "clover", kappa=0.12, sloppy="half").solve(psi).x
+    x = kdslash.Solver(gauge, "clover", kappa=0.12).solve(psi).x
 
 Names, options and array shapes are those of the command line, with `_` for `-`. On several ranks an array holds the
 rank's own sites, and every rank must make every call. Bad input raises `Error`.
@@ -13,7 +13,7 @@ from ._core import Error, Observables
 from ._core import fence as _fence
 from ._core import version as __version__
 from ._fields import Field
-from ._gauge import Gauge, gauge
+from ._gauge import Gauge, gauge, generate
 from ._operator import Operator
 from ._solver import Pion, Solution, Solver, pion
 
@@ -29,6 +29,7 @@ __all__ = [
     "__version__",
     "fence",
     "gauge",
+    "generate",
     "pion",
 ]
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Gauge:
         self.local_lattice: tuple[int, ...] = local
         self.grid: tuple[int, ...] = grid
         self.origin: tuple[int, ...] = origin  # of this rank's sites
+        self.plaquettes: list[float] = []  # after each update, if `generate` made them
 
     def __deepcopy__(self, memo: object) -> "Gauge":
         return self
@@ -105,8 +107,9 @@ def _handle(comm: Any) -> int | None:
 
 
 def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options: object) -> Gauge:
-    """Links from a file, from an array [t, z, y, x, 4, 3, 3] of this rank's sites, or "unit", "weak" or "random".
+    """Links from a file, from an array [t, z, y, x, 4, 3, 3] of this rank's sites, or by name.
 
+    The names are "unit", "weak", "random" and "quenched", which takes `beta` and `updates` as `generate` does.
     `comm` is a communicator of mpi4py; by default all ranks take part. The options are `lattice` or `local_lattice`,
     `grid`, `partition`, `transport` and `overlap`; `tile` for a file, `seed` for random links, and those of `smeared`.
     `stored_phases="milc"` takes MILC's staggered phases and antiperiodic sign out of a file or an array.
@@ -118,8 +121,25 @@ def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options
     ranks = _core.ranks_of(handle)
     is_name = isinstance(source, str | bytes | os.PathLike)
     with together(ranks, f"gauge of {os.fsdecode(_path(source))!a}" if is_name else "gauge of an array", **given):
-        if isinstance(source, str) and source in ("unit", "weak", "random"):
+        if isinstance(source, str) and source in ("unit", "weak", "random", "quenched"):
+            if source == "quenched" and Path(source).is_file():
+                raise _core.Error("'quenched' is a built-in field and a file here too; for the file write ./quenched")
             return Gauge(_core.Gauge.of_name(source, given, handle), ranks)
         if is_name:
             return Gauge(_core.Gauge.of_file(_path(source), given, handle), ranks)
         return Gauge(_core.Gauge.of_array(_arrays.memory(source), given, handle), ranks)
+
+
+def generate(start: Gauge | str | os.PathLike[str] | Array = "unit", **options: object) -> Gauge:
+    """New links of the Wilson gauge action, by `updates` of a heat bath at `beta`, with `seed`.
+
+    `start` is a `Gauge`, or what `gauge` takes, with its options. The result has the `plaquettes` of the updates.
+    """
+    chain = {name: options.pop(name) for name in ("beta", "updates", "seed") if name in options}
+    if not isinstance(start, Gauge):
+        start, options = gauge(start, **options), {}
+    with together(start._ranks, "generate", **texts(chain | options)):
+        core, plaquettes = start._core.generated(texts(chain | options))
+    result = Gauge(core, start._ranks)
+    result.plaquettes = plaquettes
+    return result

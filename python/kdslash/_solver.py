@@ -10,7 +10,7 @@ from . import _arrays, _core
 from ._arrays import Array
 from ._calls import together
 from ._fields import Field, exported, imported, kind
-from ._gauge import Gauge, links_of, split, switch, text
+from ._gauge import Gauge, links_of, split, switch, text, texts
 from ._on_links import OnLinks
 
 
@@ -23,6 +23,8 @@ class Solution:
     residual: float  # the true one; of several, the worst
     seconds: float
     failure: str  # why it did not converge
+    sloppy: str  # the narrowest precision in which it iterated
+    raised_precision: bool  # whether it had to go on in double
     _x: Any = field(repr=False)  # None if it is withheld
 
     @property
@@ -39,35 +41,61 @@ class Solution:
 class Solver(OnLinks[_core.Solver]):
     """Solves M x = b for the "full" form of an operator. On one rank, Ctrl-C stops a solve.
 
-    It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, `keep_unconverged`, and
-    `shifts` or `masses`.
+    It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, `keep_unconverged`,
+    `dagger`, and `shifts` or `masses`.
     """
 
     def __init__(self, gauge: Gauge, operator: str = "wilson", **options: object) -> None:
         self._keeps = switch("keep_unconverged", options.pop("keep_unconverged", False))
+        self._dagger = switch("dagger", options.pop("dagger", False))
         super().__init__(_core.Solver, gauge, operator, options)
 
     def solve(
-        self, b: Field | Array, guess: Field | Array = None, *, physical: bool = False, keep_unconverged: bool = False
+        self,
+        b: Field | Array,
+        guess: Field | Array = None,
+        *,
+        dagger: bool = False,
+        physical: bool = False,
+        keep_unconverged: bool = False,
     ) -> Solution:
-        """From `guess` or zero. With `physical`, a 5D operator takes a 4D source and gives the 4D solution.
+        """From `guess` or zero. With `dagger`, it solves M† x = b.
+
+        With `physical`, a 5D operator takes a 4D source and gives the 4D solution.
 
         A solve that does not converge raises nothing and says so. Reading its `x` then raises `Error`, unless
         `keep_unconverged` asked for the best one found, as for a restart.
         """
         physical, keeps = switch("physical", physical), switch("keep_unconverged", keep_unconverged) or self._keeps
-        with together(self._ranks, "solve", b=kind(b), guess=kind(guess), physical=physical):
-            if physical and guess is not None:
-                raise _core.Error("physical and a guess do not go together; leave one out")
+        dagger = switch("dagger", dagger) or self._dagger
+        with together(self._ranks, "solve", b=kind(b), guess=kind(guess), physical=physical, dagger=dagger):
+            if physical and (dagger or guess is not None):
+                raise _core.Error(f"physical and {'dagger' if dagger else 'a guess'} do not go together; leave one out")
             if physical:
                 outcome, fields = self._core.solve_physical(imported(b, self._gauge._core.quark))
             else:
                 start = None if guess is None else imported(guess, self._core.field)
-                outcome, fields = self._core.solve(imported(b, self._core.field), start)
+                outcome, fields = self._core.solve(imported(b, self._core.field), start, dagger)
         x = [Field(one, self._ranks) if isinstance(b, Field) else exported(one, b, False) for one in fields]
         whole = x[0] if not self._core.several else x if isinstance(b, Field) else _arrays.stacked(x)
         kept = whole if outcome.converged or keeps else None
-        return Solution(outcome.converged, outcome.iterations, outcome.residual, outcome.seconds, outcome.failure, kept)
+        return Solution(
+            outcome.converged,
+            outcome.iterations,
+            outcome.residual,
+            outcome.seconds,
+            outcome.failure,
+            outcome.sloppy,
+            outcome.raised_precision,
+            kept,
+        )
+
+    def set_limits(self, *, tolerance: float | None = None, max_iterations: int | None = None) -> None:
+        """Changes either for the solves that follow."""
+        limits = texts({"tolerance": tolerance, "max_iterations": max_iterations})
+        with together(self._ranks, "set_limits", **limits):
+            self._core.set_limits(limits)
+            self._texts = self._texts | limits
 
 
 @dataclass(frozen=True)
@@ -88,9 +116,9 @@ def pion(gauge: Gauge, operator: str = "wilson", **options: object) -> Pion:
     It takes all that `Solver` does but `shifts` and `rhs`, and `axis`, `source`, `source_at`, `source_weight`,
     `source_steps` and `propagator=True`.
     """
-    thin, (texts, links) = links_of(gauge), split(options)
-    with together(gauge._ranks, f"pion {text(operator)}", **texts, **dict.fromkeys(links)):
-        results = _core.pion(thin, text(operator), texts, links)
+    thin, (given, links) = links_of(gauge), split(options)
+    with together(gauge._ranks, f"pion {text(operator)}", **given, **dict.fromkeys(links)):
+        results = _core.pion(thin, text(operator), given, links)
     converged = all(result.solves.converged for result in results)
     pick = slice(None) if options.get("masses") is not None else 0
     fields = [[exported(one, None, False) for one in result.propagator] for result in results if converged]

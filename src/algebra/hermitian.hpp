@@ -101,8 +101,22 @@ KDSLASH_INLINE Hermitian<Real> shifted_square(const Hermitian<Real>& m, const Re
   return result;
 }
 
-// Solves m x = v by elimination without pivoting, which is stable for a positive definite m. It leaves the reciprocals
-// of the pivots on the diagonal of m.
+// The last part of a solve: (D L†)⁻¹ v.
+template <class Real>
+KDSLASH_INLINE HalfSpinor<Real> substitute_back(const Hermitian<Real>& m, HalfSpinor<Real> v) {
+  KDSLASH_UNROLL
+  for (int k = 5; k >= 0; --k) {
+    v[k] = m.diagonal[k] * v[k];
+    KDSLASH_UNROLL
+    for (int row = 1; row < 6; ++row) {
+      if (row > k) v[k].add(-m(k, row), v[row]);
+    }
+  }
+  return v;
+}
+
+// Solves m x = v by elimination without pivoting, which is stable for a positive definite m. It leaves the factors of
+// m = L D L† in it: L below the diagonal, and the reciprocals of D on it.
 template <class Real>
 KDSLASH_INLINE HalfSpinor<Real> solve(Hermitian<Real>& m, HalfSpinor<Real> v) {
   KDSLASH_UNROLL
@@ -123,15 +137,20 @@ KDSLASH_INLINE HalfSpinor<Real> solve(Hermitian<Real>& m, HalfSpinor<Real> v) {
       m.lower[m.below(row, k)] = factor;
     }
   }
+  return substitute_back(m, v);
+}
+
+// Solves with the factors that `solve` has left in m.
+template <class Real>
+KDSLASH_INLINE HalfSpinor<Real> solve_again(const Hermitian<Real>& m, HalfSpinor<Real> v) {
   KDSLASH_UNROLL
-  for (int k = 5; k >= 0; --k) {
-    v[k] = m.diagonal[k] * v[k];
+  for (int row = 1; row < 6; ++row) {
     KDSLASH_UNROLL
-    for (int row = 1; row < 6; ++row) {
-      if (row > k) v[k].add(-m(k, row), v[row]);
+    for (int k = 0; k < 5; ++k) {
+      if (k < row) v[row].add(-m(row, k), v[k]);
     }
   }
-  return v;
+  return substitute_back(m, v);
 }
 
 }  // namespace kdslash

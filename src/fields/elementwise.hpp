@@ -131,7 +131,14 @@ struct TotalSums {
     const int width = entries * (entries < 128 ? 128 / entries : 1);
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int i) {
       double sum = 0;
-      for (int k = i; k < teams * entries; k += width) sum += partials[k];
+      // In runs, whose loads are under way together.
+      for (int first = i; first < teams * entries; first += 8 * width) {
+        Array<double, 8> run;
+        KDSLASH_UNROLL
+        for (int k = 0; k < 8; ++k) run[k] = first + k * width < teams * entries ? partials[first + k * width] : 0;
+        KDSLASH_UNROLL
+        for (int k = 0; k < 8; ++k) sum += run[k];
+      }
       shared[i] = sum;
     });
     team.team_barrier();

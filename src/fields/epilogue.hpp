@@ -38,6 +38,11 @@ class SiteEpilogue {
         factors_(epilogue.factors),
         sources_(epilogue.sources) {}
 
+  // Lets a GPU start to load y before the result is ready.
+  KDSLASH_INLINE void anticipate(int index) const {
+    if (factors_ != nullptr) target_.anticipate(index);
+  }
+
   // It stores the site too.
   template <class Real>
   KDSLASH_STAGE void operator()(int index, int slice, Vector<Real, count> v) const {

@@ -11,6 +11,9 @@ class RandomStream {
       : key_(mix(mix(mix(seed + gamma) + static_cast<std::uint64_t>(site) * gamma) +
                  static_cast<std::uint64_t>(stream))) {}
 
+  // A seed for further streams.
+  KDSLASH_INLINE std::uint64_t key() const { return key_; }
+
   // In [-1, 1), and exact in any floating-point mode.
   KDSLASH_INLINE double uniform(int counter) const {
     return static_cast<double>(mix(key_ + static_cast<std::uint64_t>(counter + 1) * gamma) >> 11U) * 0x1p-52 - 1;

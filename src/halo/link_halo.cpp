@@ -9,19 +9,11 @@ namespace {
 
 constexpr int sites_per_message = 4096;  // keeps the buffers small beside the field
 
-int layer_sites(const LinkHalo& halo, int axis) {
-  const Point across = halo.shell_extents(axis).with(axis, 1);
-  return across.x * across.y * across.z * across.t;
-}
-
 void pack_layer(const LinkView& buffer, const LinkHalo& halo, int axis, int coordinate, int first, int sites) {
-  const Point across = halo.shell_extents(axis).with(axis, 1);
-  const Point margin = halo.margin(axis);
-  const Point corner = {-margin.x, -margin.y, -margin.z, 0};
   Kokkos::parallel_for(
       "kdslash::link_halo::pack", Range(0, std::int64_t{4} * sites), KOKKOS_LAMBDA(std::int64_t i) {
-        const Point p = (natural_point(first + static_cast<int>(i >> 2), across) + corner).with(axis, coordinate);
-        buffer(i & 3, i >> 2) = halo(p, static_cast<int>(i & 3));
+        buffer(i & 3, i >> 2) =
+            halo(halo.in_layer(axis, coordinate, first + static_cast<int>(i >> 2)), static_cast<int>(i & 3));
       });
 }
 
@@ -34,7 +26,7 @@ LinkHalo::LinkHalo(const GaugeField& gauge, int depth)
   for (int axis = 0; axis < 4; ++axis) {
     depth_ = depth_.with(axis, lattice.partitioned(axis) ? depth : 0);
     starts_ = starts_.with(axis, sites);
-    sites += 2 * depth_[axis] * layer_sites(*this, axis);
+    sites += 2 * depth_[axis] * layer_sites(axis);
   }
   if (sites == 0) return;
   require_memory(lattice.comm(), 4.0 * sizeof(Link) * sites, "the halo of the gauge field");
@@ -45,7 +37,7 @@ LinkHalo::LinkHalo(const GaugeField& gauge, int depth)
 
   // Each axis passes on the shells of those before it, which fills the corners.
   for (int axis = 0; axis < 4; ++axis) {
-    const int layer = layer_sites(*this, axis);
+    const int layer = layer_sites(axis);
     for (int i = 0; i < 2 * depth_[axis]; ++i) {
       const int from = i < depth ? -1 : 1;
       for (int first = 0; first < layer; first += sites_per_message) {

@@ -29,6 +29,8 @@ inline Precision halo_precision(const OperatorOptions& options) {
   return std::max(options.precision, options.halo_precision.value_or(options.precision));
 }
 
+inline Dagger opposite(Dagger dagger) { return dagger == Dagger::No ? Dagger::Yes : Dagger::No; }
+
 inline bool is_schur(Form form) { return form == Form::Schur || form == Form::SchurSym; }
 
 inline double field_bytes(const FermionField& half) {

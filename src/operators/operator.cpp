@@ -3,6 +3,7 @@
 #include <iomanip>
 
 #include "core/misuse.hpp"
+#include "fields/range.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash {
@@ -119,7 +120,7 @@ FermionSpan Operator::Impl::temporary() {
 
 void Operator::Impl::check_field(const FermionField& field, const char* role) const {
   require_same_lattice(field.lattice(), lattice());
-  if (field.shape() == shape_ && field.precision() == options_.precision) return;
+  if (quark_shape(field.shape()) == shape_ && field.precision() == options_.precision) return;
   throw Error(concat("the ", role, " has ", field.shape().spins, " spins and ", field.shape().slices, " slices in ",
                      name(field.precision()), " precision, but this ", name(action_), " operator needs ", shape_.spins,
                      " and ", shape_.slices, " in ", name(options_.precision)));
@@ -144,11 +145,15 @@ void Operator::Impl::check_fields(const FermionField& out, const FermionField& i
 
 // out = after[1] D after[0] D before in + diagonal in, as one pass for each D, and one for `before` if there is one.
 void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, Recipe recipe, Dagger dagger,
-                                    const Epilogue* epilogue, Phases* phases) {
+                                    const Fusion& fusion, Phases* phases) {
   const Terms& steps = terms(recipe, dagger);
   check_fields(out, in, steps);
   const int hops = static_cast<int>(steps.after.size());
-  const Epilogue* const fused = hops > 0 && runner_->takes_epilogue() ? epilogue : nullptr;
+  const Epilogue* const fused = hops > 0 && runner_->takes_epilogue() ? fusion.epilogue : nullptr;
+  const std::optional<PassTerm>& next = terms(recipe, fusion.adjoint_out != nullptr ? opposite(dagger) : dagger).before;
+  const bool begins_next = fusion.adjoint_out != nullptr && next;
+  const bool fuses_next = begins_next && fused != nullptr && !runner_->context().exchange &&
+                          next->inversion == Inversion::Solve && steps.after.back().inversion == Inversion::Solve;
   const PassTerm none;
   for (const int parity : parities_of(out)) {
     // A Schur form, which has two hops, is zero on the other parity.
@@ -159,12 +164,11 @@ void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, R
     // Results alternate between the output and the temporary, and end in the output. Each hop changes the parity.
     const auto target = [&](int hops_left) { return hops_left % 2 == 0 ? out.data().span(parity) : temporary(); };
     FermionSpan source = in.data().span((parity + hops) % 2);
-    if (steps.before) {
+    if (steps.before && !fusion.begun)
       runner_->on_site(
           {.out = target(hops), .in = source, .parity = (parity + hops) % 2, .first = *steps.before, .second = none},
           phases);
-      source = target(hops);
-    }
+    if (steps.before) source = target(hops);
     for (int left = hops - 1; left >= 0; --left) {
       const bool adds = left == 0 && steps.diagonal;
       // Two hops run in opposite orders, so that the second starts on what the first has left in the cache.
@@ -176,12 +180,21 @@ void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, R
                     .second = adds ? *steps.diagonal : none,
                     .dagger = dagger,
                     .traversal = left == 1 ? Traversal::Descending : Traversal::Ascending,
-                    .epilogue = left == 0 ? fused : nullptr},
+                    .epilogue = left == 0 ? fused : nullptr,
+                    .also = left == 0 && fuses_next ? &*next : nullptr,
+                    .also_out = fuses_next ? span_of(*fusion.adjoint_out) : FermionSpan{}},
                    phases);
       source = target(left);
     }
   }
-  if (epilogue != fused) run_epilogue(*epilogue, out);
+  if (fusion.epilogue != fused) run_epilogue(*fusion.epilogue, out);
+  if (begins_next && !fuses_next)
+    runner_->on_site({.out = span_of(*fusion.adjoint_out),
+                      .in = span_of(out),
+                      .parity = static_cast<int>(out.sites()),
+                      .first = *next,
+                      .second = none},
+                     phases);
 }
 
 Operator make_operator(LinkSource& links, const Action& action, const OperatorOptions& options) {
@@ -251,7 +264,7 @@ void Operator::from_frame(FermionField& field) const {
 
 Phases Operator::time_phases(FermionField& out, const FermionField& in, Form form, Dagger dagger) const {
   Phases phases;
-  impl().apply_in_frame(out, in, impl().offered(form), dagger, nullptr, &phases);
+  impl().apply_in_frame(out, in, impl().offered(form), dagger, {}, &phases);
   return phases;
 }
 

@@ -7,6 +7,15 @@
 
 namespace kdslash {
 
+// What a solver has done along with an application, whose output must then hold one parity.
+struct Fusion {
+  const Epilogue* epilogue = nullptr;
+  // An adjoint may begin with a pass without D. Given the output of the adjoint that will next be applied to this
+  // result, that pass is done now, and the next application says that it is `begun`.
+  const FermionField* adjoint_out = nullptr;
+  bool begun = false;
+};
+
 class Operator::Impl {
  public:
   // It has no links until it takes a Change.
@@ -48,9 +57,8 @@ class Operator::Impl {
   void set_mass(double value);
   // Throws if the action does not have the form.
   Recipe offered(Form form) const;
-  // With an epilogue, `out` must hold one parity.
   void apply_in_frame(FermionField& out, const FermionField& in, Recipe recipe, Dagger dagger = Dagger::No,
-                      const Epilogue* epilogue = nullptr, Phases* phases = nullptr);
+                      const Fusion& fusion = {}, Phases* phases = nullptr);
 
  private:
   friend class Operator;

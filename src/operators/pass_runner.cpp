@@ -186,6 +186,7 @@ const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
   if (!tuner_) return shapes_[key] = default_shape(launch);
   Pass bare = pass;
   bare.epilogue = nullptr;
+  bare.also = nullptr;
   const std::string label = concat(case_name_, ", kernel ", name(family), key.second ? " with x" : "",
                                    context_.phased() ? " with phases" : "");
   const auto run = [&](const LaunchShape& trial) { built_kernels(family, precision_).interior(context_, bare, trial); };

@@ -37,6 +37,15 @@ struct Parameter {
       : name(std::move(name)),
         member(Choice{std::move(names), place, [&place](int chosen) { place = chosen; }}),
         help(std::move(help)) {}
+  // A choice in which having no value has a name too.
+  template <class Value>
+  Parameter(std::string name, std::optional<Value>& value, std::string help, const char* unset)
+      : Parameter(std::move(name), value, std::move(help)) {
+    Choice& choice = std::get<Choice>(member);
+    choice.names.insert(choice.names.begin(), unset);
+    choice.place = choice.place.value_or(-1) + 1;
+    choice.choose = [&value, named = choice.choose](int chosen) { chosen == 0 ? value.reset() : named(chosen - 1); };
+  }
 
   std::string key() const;
   // Sets any member but links.

@@ -99,6 +99,7 @@ Resolved resolve_slices(Refinement& solver, double tolerance, FermionField& x, c
     solves.seconds += round.seconds;
     solves.bytes += round.bytes;
     solves.flops += round.flops;
+    solves.raised_precision = solves.raised_precision || round.raised_precision;
     for (int i = 0; i < sources; ++i) solves.sources[i].iterations += round.sources[i].iterations;
     axpby(1, correction, 1, x);
   }

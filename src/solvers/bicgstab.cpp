@@ -9,6 +9,11 @@
 namespace kdslash {
 namespace {
 
+// Any generic ŝ will do, so only its first records are read, over and over. They stay in the cache, which saves reading
+// a field twice an iteration. The number is a multiple of any block of records, and shares no other factor with a
+// lattice.
+constexpr int shadow_period = 64 * 251;
+
 struct BiCgState : QueuedState {
   Complex<double> alpha = {}, beta = {}, omega = {}, rho = {};
   Complex<double> last_rho = {};  // kept because a reliable update replaces rho before the direction has turned
@@ -22,7 +27,7 @@ struct BiCgState : QueuedState {
   }
 
   // Its residual wanders, so it has stalled only when none has been smaller for long.
-  KDSLASH_INLINE bool is_lost() const { return iterations - best_at >= 200 + best_at / 2; }
+  KDSLASH_INLINE bool is_lost() const { return iterations - best_at >= 400 + best_at; }
 };
 
 // ⟨ŝ, y⟩ and |y|².
@@ -31,7 +36,7 @@ struct Overlap {
 
   KDSLASH_INLINE void operator()(const BiCgState& /*own*/, Sums<3>& sum, auto shadow_at, auto y_at) const {
     const auto y = y_at.load();
-    sum.add(0, dot(shadow_at.load(), y));
+    sum.add(0, dot(shadow_at.repeating(shadow_period).load(), y));
     sum.add(2, real_dot(y, y));
   }
 };
@@ -81,7 +86,7 @@ struct BiCgOmega {
   double least_cosine;
 
   KDSLASH_INLINE void operator()(const BiCgState& /*own*/, Sums<8>& sum, auto shadow_at, auto s_at, auto t_at) const {
-    const auto s = s_at.load(), t = t_at.load(), shadow = shadow_at.load();
+    const auto s = s_at.load(), t = t_at.load(), shadow = shadow_at.repeating(shadow_period).load();
     sum.add(0, dot(t, s));
     sum.add(2, dot(shadow, t));
     sum.add(4, dot(shadow, s));
@@ -134,9 +139,9 @@ struct BiCgUpdate {
 class BiCgStab : public QueuedMethod<BiCgState> {
  public:
   // The usual shadow, the source, is soon orthogonal to the residual if it is a point source.
-  explicit BiCgStab(const Problem& problem) : QueuedMethod(problem) { fill_random(shadow_, 0x5ad0); }
+  explicit BiCgStab(const Problem& problem) : QueuedMethod(problem, Pace::Erratic) { fill_random(shadow_, 0x5ad0); }
 
-  IterationCost cost() const override { return {.applications = 2, .fields = 14}; }
+  IterationCost cost() const override { return {.applications = 2, .fields = 12}; }
 
   void resume() override {
     reduce("kdslash::bicgstab::resume", BiCgResume{}, shadow_, r_);

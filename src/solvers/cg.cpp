@@ -1,6 +1,6 @@
-// Conjugate gradients on N = A + shift if A is positive, and else on N = A† A. With z = r, or z = A† r:
+// Conjugate gradients on a positive A, which may have a shift. Any other goes to normal_cg.cpp. With the residual z:
 //
-//   w = N p,   α = ⟨z, z⟩ / ⟨p, w⟩,   x += α p,   z' = z − α w,   β = ⟨z', z'⟩ / ⟨z, z⟩,   p = z' + β p.
+//   w = A p,   α = ⟨z, z⟩ / ⟨p, w⟩,   x += α p,   z' = z − α w,   β = ⟨z', z'⟩ / ⟨z, z⟩,   p = z' + β p.
 //
 // Three tricks change how that is computed, and in exact arithmetic not what:
 // - One sum. ⟨z', z'⟩ = ⟨z, z⟩ − 2 α ⟨z, w⟩ + α² ⟨w, w⟩ is known before z' is, so an iteration needs one all-reduce and
@@ -14,33 +14,28 @@
 namespace kdslash {
 namespace {
 
-// After a reliable update, this β makes ⟨z, p⟩ of the next direction what it would have been without the update. One
-// that restored conjugacy would forget the low modes each time, and take up to twice the iterations at light masses.
+// After a reliable update, β stays as the last step found it. One from the true residual would take the drift for part
+// of the recurrence, and one that restored conjugacy would forget the low modes. Both cost iterations at light masses.
 struct CgResume {
-  static constexpr int sums = 3;
+  static constexpr int sums = 1;
   static constexpr Moment moment = Moment::Resume;
 
-  KDSLASH_INLINE void operator()(const CgState& own, Sums<3>& sum, auto r_at, auto z_at, auto p_at) const {
-    const auto r = r_at.load(), z = z_at.load();
-    sum.add(0, real_dot(r, r));
-    sum.add(1, real_dot(z, z));
-    if (!own.restarts) sum.add(2, real_dot(z, p_at.load()));
+  KDSLASH_INLINE void operator()(const CgState& /*own*/, Sums<1>& sum, auto z_at) const {
+    const auto z = z_at.load();
+    sum.add(0, real_dot(z, z));
   }
 
   KDSLASH_INLINE static void decide(CgState& own, const double* totals) {
-    const double rr = totals[0], zz = totals[1], zp = totals[2];
-    own.after_update(zz, rr);
-    own.beta = own.restarts ? 0 : zz / (own.slope - zp);
+    own.after_update(totals[0], totals[0]);
+    if (own.restarts) own.beta = 0;
     own.restarts = false;
   }
 };
 
 struct CgStep : CgSums {
-  bool normal;
-
-  KDSLASH_INLINE void decide(CgState& own, const double* totals) const {
+  KDSLASH_INLINE static void decide(CgState& own, const double* totals) {
     own.carried = own.defers ? own.alpha / own.beta : 0;
-    take(own, totals, normal);
+    take(own, totals);
     // Dividing by a small β would amplify rounding.
     own.defers = own.carried == 0 && own.beta > 0.25;
   }
@@ -73,35 +68,33 @@ struct CgUpdate {
 
 class Cg : public QueuedMethod<CgState> {
  public:
-  using QueuedMethod::QueuedMethod;
+  explicit Cg(const Problem& problem) : QueuedMethod(problem, Pace::Steady) {}
 
-  IterationCost cost() const override { return {.applications = normal_ ? 2 : 1, .fields = 8, .solutions = 1}; }
+  IterationCost cost() const override { return {.applications = 1, .fields = 8, .solutions = 1}; }
 
   void resume() override {
-    if (normal_) system_.apply(z_, r_, Dagger::Yes);
-    reduce("kdslash::cg::resume", CgResume{}, r_, z_, p_);
-    update("kdslash::cg::update", CgUpdate{}, z_, p_, w_);
+    reduce("kdslash::cg::resume", CgResume{}, r_);
+    update("kdslash::cg::update", CgUpdate{}, r_, p_, w_);
     decided_.wait();
   }
 
  private:
   void step() override {
-    // Between updates, the normal equations use r for A p.
-    system_.apply(normal_ ? r_ : w_, p_, Dagger::No);
-    if (normal_) system_.apply(w_, r_, Dagger::Yes);
-    reduce("kdslash::cg::sums", CgStep{{}, normal_}, z_, p_, w_);
-    update("kdslash::cg::update", CgUpdate{}, z_, p_, w_);
+    system_.apply(w_, p_, Dagger::No);
+    reduce("kdslash::cg::sums", CgStep{}, r_, p_, w_);
+    update("kdslash::cg::update", CgUpdate{}, r_, p_, w_);
   }
 
-  bool normal_ = !system_.positive();
-  FermionField z_ = normal_ ? system_.make_field() : r_, p_ = system_.make_field(), w_ = system_.make_field();
+  FermionField p_ = system_.make_field(), w_ = system_.make_field();
 };
 
 }  // namespace
 
 template <>
 MethodKind method_kind<Method::Cg>() {
-  return {.name = "cg", .fields = 3, .takes_any_spectrum = true, .make = make_method<Cg>};
+  return {.name = "cg", .fields = 4, .takes_any_spectrum = true, .timed_updates = true, .make = [](Problem& problem) {
+            return problem.system.positive() ? make_method<Cg>(problem) : make_normal_cg(problem);
+          }};
 }
 
 }  // namespace kdslash

@@ -1,4 +1,4 @@
-// The part of an iteration of Cg that its multi-shift form has too. cg.cpp has the recurrence.
+// What the forms of Cg share: cg.cpp, normal_cg.cpp and multi_shift.cpp.
 #pragma once
 
 #include "solvers/queued_method.hpp"
@@ -8,9 +8,8 @@ namespace kdslash {
 struct CgState : QueuedState {
   double alpha = 0;
   double beta = 0;
-  double slope = 0;     // <z, p> of the last step
   bool defers = false;  // whether the last step leaves x to the next
-  double carried = 0;   // x is owed this multiple of p - z
+  double carried = 0;   // x is owed this multiple of the last direction; in cg.cpp, of p − z
 
   // x must be whole for a reliable update.
   KDSLASH_INLINE void settled() { defers = defers && goes_on(); }
@@ -32,17 +31,17 @@ struct CgSums {
     sum.add(4, real_dot(w, w));
   }
 
-  KDSLASH_INLINE static void take(CgState& own, const double* totals, bool normal) {
+  KDSLASH_INLINE static void take(CgState& own, const double* totals) {
     const double zz = totals[0], zp = totals[1], pw = totals[2], zw = totals[3], ww = totals[4];
     own.alpha = zp / pw;
     const double next_zz = zz - own.alpha * (2 * zw - own.alpha * ww);
     own.beta = next_zz / zp;
-    own.slope = zp;
     own.moves = is_finite(own.alpha);
     own.restarts = !own.moves;
-    // On the normal equations, a step lowers |r|² by α ⟨z, p⟩.
-    own.after_iteration(next_zz, normal ? own.residual2 - own.alpha * zp : next_zz);
+    own.after_iteration(next_zz, next_zz);
   }
 };
+
+std::unique_ptr<KrylovMethod> make_normal_cg(Problem& problem);
 
 }  // namespace kdslash

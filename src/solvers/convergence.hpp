@@ -1,15 +1,20 @@
 // How far one source has come, which is all that the methods have in common.
 //
-// They iterate in a sloppy precision with reliable updates: whenever the iterated residual has fallen by a set factor,
-// the solution so far moves to a double field, and the true residual replaces the iterated one. Sources iterate
-// together, so all halt for an update as soon as one needs it.
+// They iterate in a sloppy precision with reliable updates: now and then the solution so far moves to a double field,
+// and the true residual replaces the iterated one. Sources iterate together, so all halt for an update as soon as one
+// needs it.
+//
+// The two residuals drift apart, by the sloppy operator's error times the part of x found since the last update. At a
+// light mass that part is large, and the drift can match the residual itself long before the residual has fallen by
+// much. Each such update undoes part of the progress. So an update is due when the residual has fallen by a set factor,
+// and for Cg also after an interval that is fitted to the drift seen so far.
 #pragma once
 
 #include "algebra/real.hpp"
 
 namespace kdslash {
 
-enum class Outcome : std::uint8_t { Running, Converged, BrokeDown, Limit, Stalled };
+enum class Outcome : std::uint8_t { Running, Converged, BrokeDown, Limit, Stalled, Drifted };
 
 enum class Need : std::uint8_t {
   Iteration,
@@ -21,10 +26,16 @@ KDSLASH_INLINE bool is_finite(double x) { return x - x == 0; }
 
 // The source has norm 1. A name that ends in 2 is a square.
 struct Convergence {
-  double target2 = 0;  // for |r|²
-  double shift = 0;    // which Cg adds to a positive operator
-  double fall = 0;     // of `level` between reliable updates
-  int limit = 0;       // on iterations
+  static constexpr int shortest = 4;  // interval
+
+  double target2 = 0;           // for |r|²
+  double shift = 0;             // which Cg adds to a positive operator
+  double fall = 0;              // of `level` between reliable updates
+  double calm_fall = 0;         // the same while `calm`
+  int limit = 0;                // on iterations
+  int interval = 0;             // the most iterations between updates; 0 for any number
+  double tolerated = HUGE_VAL;  // of `undone`, before the precision is given up
+  bool calm = false;            // whether the last update found next to no drift
 
   double residual2 = 1;  // as iterated
   double level = 1;      // the square of the vector that the method iterates, which need not be r
@@ -32,6 +43,8 @@ struct Convergence {
   double true2 = 1;      // the smallest true |r|²
   int iterations = 0;
   int stalls = 0;  // updates since the true residual last fell
+  int updated_at = 0;
+  double undone = 0;  // the logarithm of the factor by which updates have raised `level`, small rises aside
 
   Outcome outcome = Outcome::Running;
   Need need = Need::Nothing;
@@ -42,21 +55,31 @@ struct Convergence {
   // Summed over the sources, this is above zero if some need an iteration and none an update.
   KDSLASH_INLINE int vote() const { return need == Need::Update ? -1000 : need == Need::Iteration ? 1 : 0; }
 
+  // The level at which the next update is due.
+  KDSLASH_INLINE double due() const { return (calm ? calm_fall : fall) * peak; }
+  KDSLASH_INLINE int next_update() const {
+    return interval > 0 && interval < limit - updated_at ? updated_at + interval : limit;
+  }
+
   KDSLASH_INLINE void after_iteration(double new_level, double new_residual2) {
     ++iterations;
     level = new_level;
     residual2 = new_residual2;
     peak = larger(peak, level);
-    need = !is_finite(level + residual2)                 ? Need::Update
-           : residual2 <= target2                        ? Need::Nothing
-           : level <= fall * peak || iterations >= limit ? Need::Update
-                                                         : Need::Iteration;
+    need = !is_finite(level + residual2)                   ? Need::Update
+           : residual2 <= target2                          ? Need::Nothing
+           : level <= due() || iterations >= next_update() ? Need::Update
+                                                           : Need::Iteration;
   }
 
   KDSLASH_INLINE void after_update(double new_level, double new_residual2) {
     constexpr int max_stalls = 30;
-    // An update that another source asked for says nothing of this one's progress.
-    if (iterations > 0 && need != Need::Iteration) stalls = new_residual2 < 0.9 * true2 ? 0 : stalls + 1;
+    // An update that only another source asked for says nothing of progress, nor one that an interval did, unless that
+    // is as short as it can be.
+    if (iterations > 0 && (need == Need::Nothing || !(level > due()) || interval <= shortest) &&
+        need != Need::Iteration)
+      stalls = new_residual2 < 0.9 * true2 ? 0 : stalls + 1;
+    if (iterations > updated_at) take_drift(level > 0 ? new_level / level : 1);
     // Once rounding dominates the true residual, the old direction has no bearing on it.
     restarts = restarts || !(new_level <= 100 * level);
     true2 = new_residual2 < true2 ? new_residual2 : true2;
@@ -66,8 +89,34 @@ struct Convergence {
               : !is_finite(residual2) ? Outcome::BrokeDown
               : iterations >= limit   ? Outcome::Limit
               : stalls > max_stalls   ? Outcome::Stalled
+              : too_narrow()          ? Outcome::Drifted
                                       : Outcome::Running;
     need = outcome == Outcome::Running ? Need::Iteration : Need::Nothing;
+  }
+
+  // Whether to go on in double, which must find the low modes again, and so does not pay near the end. It does if the
+  // drift has undone too much, or if half of a generous limit has not brought half of the way.
+  KDSLASH_INLINE bool too_narrow() const {
+    const double done = std::log(true2) / std::log(target2);
+    return tolerated < HUGE_VAL &&
+           ((undone > tolerated && done < 0.75) || (iterations > 1000 && iterations > limit / 2 && done < 0.5));
+  }
+
+  // The drift is nearly orthogonal to the residual, so an update raises `level` by its square. That grows as the square
+  // of the interval, and 0.3% of it costs about as many iterations as the update itself does.
+  KDSLASH_INLINE void take_drift(double rise) {
+    constexpr double usual_drift2 = 0.003;
+    const double drift2 = magnitude(rise - 1);
+    const int since = iterations - updated_at;
+    calm = drift2 < usual_drift2;
+    if (interval > 0) {
+      const double longest = larger(2.0 * since, 1.0 * interval);
+      const double fitted = larger(larger(1.0 * shortest, interval / 2.0), since * std::sqrt(usual_drift2 / drift2));
+      const double chosen = fitted < longest ? fitted : longest;
+      interval = chosen < limit ? static_cast<int>(chosen) : limit;
+    }
+    undone += rise > 1.2 ? std::log(rise) : 0;
+    updated_at = iterations;
   }
 };
 

@@ -33,21 +33,21 @@ double SchurSystem::flops() const { return cost(dirac_.lattice().global(), dirac
 bool SchurSystem::replayable() const { return dirac_.impl().replayable(); }
 
 // source = b + K H A⁻¹ b, and the other parity of x is A⁻¹ (b + K H x).
-void SchurSystem::prepare(FermionField& source, const FermionField& b, FermionField& scratch) const {
+void SchurSystem::prepare(FermionField& source, const FermionField& b, FermionField& scratch, Dagger dagger) const {
   FermionField own = source.part(dirac_.options().parity);
   FermionField other = scratch.part(other_parity(dirac_));
-  dirac_.apply_in_frame(other, b, Form::SiteInverse);
-  dirac_.impl().apply_in_frame(own, other, Recipe::KTimesHop);
+  dirac_.apply_in_frame(other, b, Form::SiteInverse, dagger);
+  dirac_.impl().apply_in_frame(own, other, Recipe::KTimesHop, dagger);
   const double factor = dirac_.impl().description().solvers.schur_factor;
   axpby(factor, b.part(own.sites()), factor, own);
 }
 
-void SchurSystem::reconstruct(FermionField& x, const FermionField& b, FermionField& scratch) const {
+void SchurSystem::reconstruct(FermionField& x, const FermionField& b, FermionField& scratch, Dagger dagger) const {
   FermionField other = x.part(other_parity(dirac_));
   FermionField sum = scratch.part(other.sites());
-  dirac_.impl().apply_in_frame(sum, x.part(dirac_.options().parity), Recipe::KTimesHop);
+  dirac_.impl().apply_in_frame(sum, x.part(dirac_.options().parity), Recipe::KTimesHop, dagger);
   axpby(1, b.part(other.sites()), 1, sum);
-  dirac_.apply_in_frame(other, sum, Form::SiteInverse);
+  dirac_.apply_in_frame(other, sum, Form::SiteInverse, dagger);
 }
 
 }  // namespace kdslash

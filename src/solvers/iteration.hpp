@@ -21,17 +21,20 @@ class Iteration {
   void forget_system() {
     if (method_) method_->forget_system();
   }
+  // For when the sloppy operator has become another.
+  void forget_fields() { method_.reset(); }
 
  private:
-  void choose(Method method);
+  void choose(Method method, const LinearOperator& system);
   void reliable_update(FermionField& x, const FermionField& b, double shift);
 
   const LinearOperator& exact_;
+  const LinearOperator& sloppy_;
   SolverOptions options_;
-  Approximation first_guess_;
-  Problem problem_;
+  SolverParts parts_;
   FermionField scratch_;  // in double
-  std::optional<Method> chosen_;
+  Method chosen_ = {};
+  std::optional<Problem> problem_;
   std::unique_ptr<KrylovMethod> method_;
 };
 

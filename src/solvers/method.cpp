@@ -32,11 +32,14 @@ Problem make_problem(const LinearOperator& sloppy, const Approximation& precondi
   return {sloppy, preconditioner, r, {r.lattice(), r.shape(), std::min(r.precision(), Precision::Single), r.sites()}};
 }
 
-IterationQueue::IterationQueue(const Problem& problem)
+IterationQueue::IterationQueue(const Problem& problem, Pace pace)
     : system_(problem.system), r_(problem.r), x_(problem.partial), shown_("kdslash::solver::shown", system_.sources()) {
   // Several ranks wait for each all-reduce anyway. So may one whose vector kernels outlast a launch.
-  const bool short_kernels = static_cast<double>(r_.bytes()) < 1.2 * DeviceTraits::slab_bytes();
-  max_ahead_ = DeviceTraits::gpu && r_.lattice().ranks() == 1 && short_kernels ? 32 : 1;
+  const double size = static_cast<double>(r_.bytes()) / DeviceTraits::slab_bytes();
+  max_ahead_ = !DeviceTraits::gpu || r_.lattice().ranks() > 1 ? 1
+               : size < 1.2                                   ? 32
+               : size < 8 && pace == Pace::Steady             ? 16
+                                                              : 1;
 }
 
 void IterationQueue::forget_system() {
@@ -51,7 +54,8 @@ int IterationQueue::steps_to_queue() const {
   for (const Convergence& own : sources()) {
     if (!own.goes_on()) continue;
     const double rate = own.iterations > 0 && own.residual2 < 1 ? std::log(own.residual2) / own.iterations : -1;
-    to_update = std::min(to_update, std::log(own.fall * own.peak / own.level) / rate);
+    to_update = std::min(to_update, std::log(own.due() / own.level) / rate);
+    to_update = std::min<double>(to_update, own.next_update() - own.iterations);
     to_end = std::max(to_end, std::log(own.target2 / own.residual2) / rate);
   }
   return static_cast<int>(std::max(1.0, std::min(to_update, to_end)));

@@ -46,6 +46,7 @@ struct MethodKind {
   int fields;                       // the most that it allocates
   bool takes_any_spectrum = false;  // else it needs one that does not surround the origin
   bool flexible = false;            // whether it takes a preconditioner, which may change from step to step
+  bool timed_updates = false;       // whether reliable updates come at an interval too
   std::unique_ptr<KrylovMethod> (*make)(Problem& problem);
 };
 

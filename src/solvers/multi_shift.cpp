@@ -15,12 +15,13 @@ using Shift = MultiShift::Shift;
 struct ShiftStep : CgSums {
   Shift* all;
   int shifts;
+  int fewest;
 
   KDSLASH_INLINE void decide(CgState& own, const double* totals) const {
     const double memory = own.iterations == 0 ? 0 : own.beta / own.alpha;
-    take(own, totals, false);
+    take(own, totals);
     const double alpha = own.alpha;
-    bool any = false;
+    int active = 0;
     for (int j = 0; j < shifts; ++j) {
       Shift shift = all[own.source * shifts + j];
       shift.moves = shift.active && own.moves;
@@ -33,10 +34,10 @@ struct ShiftStep : CgSums {
         ++shift.iterations;
       }
       shift.active = shift.moves && shift.zeta * shift.zeta * own.residual2 > shift.target2;
-      any = any || shift.active;
+      active += shift.active ? 1 : 0;
       all[own.source * shifts + j] = shift;
     }
-    own.need = any && own.iterations < own.limit ? Need::Iteration : Need::Nothing;
+    own.need = active >= fewest && own.iterations < own.limit ? Need::Iteration : Need::Nothing;
   }
 };
 
@@ -61,12 +62,14 @@ struct ShiftUpdate {
       if (!shift.moves) continue;
       const auto own_x = x_at.of(spans[2 * j]);
       const auto own_p = p_at.of(spans[2 * j + 1]);
-      const auto last = own_p.load();
+      // The least shift's direction is p itself.
+      const auto last = shift.excess == 0 ? p : own_p.load();
       auto x = own_x.load();
       axpy(x, shift.alpha, last);
+      own_x.store(x);
+      if (shift.excess == 0) continue;
       next = times(spread<decltype(z[0].re)>(shift.zeta), z);
       axpy(next, shift.beta, last);
-      own_x.store(x);
       own_p.store(next);
     }
   }
@@ -79,8 +82,12 @@ double useful_residual(Precision precision) {
 
 }  // namespace
 
-MultiShift::MultiShift(const LinearOperator& sloppy, const std::vector<double>& shifts, const SolverOptions& options)
-    : QueuedMethod(make_problem(sloppy)), shifts_(shifts), options_(options) {
+MultiShift::MultiShift(const LinearOperator& sloppy, const std::vector<double>& shifts, const SolverOptions& options,
+                       Precision refined_in)
+    : QueuedMethod(make_problem(sloppy), Pace::Steady),
+      shifts_(shifts),
+      options_(options),
+      fewest_(refined_in > r_.precision() ? 2 : 1) {
   std::vector<FermionSpan> spans;
   for (std::size_t j = 0; j < shifts.size(); ++j) {
     spans.push_back(span_of(
@@ -93,7 +100,7 @@ MultiShift::MultiShift(const LinearOperator& sloppy, const std::vector<double>& 
 void MultiShift::step() {
   const int shifts = static_cast<int>(shifts_.size());
   system_.apply(w_, p_, Dagger::No);
-  reduce("kdslash::multi_shift::sums", ShiftStep{{}, of_shifts_.data(), shifts}, r_, p_, w_);
+  reduce("kdslash::multi_shift::sums", ShiftStep{{}, of_shifts_.data(), shifts, fewest_}, r_, p_, w_);
   update("kdslash::multi_shift::update", ShiftUpdate{spans_.data(), of_shifts_.data(), shifts}, r_, p_, w_);
 }
 
@@ -124,6 +131,7 @@ void MultiShift::solve(const FermionField& b, const std::vector<double>& targets
   start(first_states);
   copy_to_device(of_shifts_.data(), shifts.data(), shifts.size());
 
+  for (Tally& tally : tallies) tally.sloppy = r_.precision();
   Tally& first = tallies.front();
   const double step_bytes = system_.bytes() + cost().fields * field_bytes(r_);
   iterate([&] {

@@ -21,7 +21,9 @@ class MultiShift : private QueuedMethod<CgState> {
     bool moves = false;
   };
 
-  MultiShift(const LinearOperator& sloppy, const std::vector<double>& shifts, const SolverOptions& options);
+  // `refined_in` is the precision in which each shift will go on alone.
+  MultiShift(const LinearOperator& sloppy, const std::vector<double>& shifts, const SolverOptions& options,
+             Precision refined_in);
 
   // Brings each shift's residual to its `targets` times |b|, or as near as is of use. Each shift's tally gets its
   // iterations, and the first gets the traffic.
@@ -37,6 +39,7 @@ class MultiShift : private QueuedMethod<CgState> {
 
   std::vector<double> shifts_;
   SolverOptions options_;
+  int fewest_;  // shifts for which the run goes on. One alone is faster in a narrower precision
   FermionField p_ = system_.make_field(), w_ = system_.make_field();
   std::vector<FermionField> solutions_, directions_;
   View<FermionSpan*> spans_;  // [shift, solution or direction]

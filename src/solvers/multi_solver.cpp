@@ -35,13 +35,15 @@ class PositiveSystem : public SchurSystem {
 
 class ForShifts : public MultiSolver::Impl {
  public:
-  ForShifts(const Operators& operators, const std::vector<double>& shifts, const SolverOptions& options)
+  ForShifts(const Operators& operators, const Operator& shared, const std::vector<double>& shifts,
+            const SolverOptions& options)
       : Impl(shifts),
         whole_(operators.exact),
         exact_(operators.exact),
         sloppy_(operators.sloppy),
         judge_(operators.judge),
-        run_(sloppy_, shifts, options),
+        shared_(shared),
+        run_(shared_, shifts, options, operators.sloppy.options().precision),
         solver_(judge_, exact_, sloppy_, options) {}
 
   FermionField make_field() const override { return whole_.make_field(); }
@@ -87,7 +89,7 @@ class ForShifts : public MultiSolver::Impl {
   }
 
   Operator whole_;
-  PositiveSystem exact_, sloppy_, judge_;
+  PositiveSystem exact_, sloppy_, judge_, shared_;
   MultiShift run_;
   SystemSolver solver_;
 };
@@ -105,7 +107,7 @@ class ForMasses : public MultiSolver::Impl {
       : Impl(masses),
         exact_(operators.exact),
         system_(massless),
-        run_(system_, mass_shifts(masses), options),
+        run_(system_, mass_shifts(masses), options, operators.sloppy.options().precision),
         solver_(operators, options),
         pair_(exact_.lattice(), system_.make_field().shape(), Precision::Double, exact_.options().parity),
         scratch_(exact_.make_field()) {}
@@ -200,15 +202,16 @@ void check_masses(const Action& action, const std::vector<double>& masses, const
 double multi_solver_memory(const Geometry& geometry, const Action& action, int count, const OperatorOptions& options,
                            const SolverOptions& solver_options) {
   // As for masses, which take more: an operator for twice the sources, and for each mass its solution and direction.
-  OperatorOptions twice = sloppy_options(options, solver_options);
+  OperatorOptions twice = sloppy_options(geometry.local(), action, options, solver_options, Precision::Single);
   const bool staggered = describe(action).solvers.positive;
   twice.rhs = std::min(staggered ? 2 * options.rhs : options.rhs, max_slices);
   const auto parity = [&](Precision precision) {
     return field_memory(geometry, field_shape(action, twice.rhs), precision, Sites::Even);
   };
   return solver_memory(geometry, action, options, solver_options) +
-         (staggered ? operator_memory(geometry, action, Form::Schur, twice) : 0) + 3 * parity(Precision::Double) +
-         (count + 3) * parity(twice.precision) + count * parity(std::min(twice.precision, Precision::Single));
+         (staggered || !solver_options.sloppy ? operator_memory(geometry, action, Form::Schur, twice) : 0) +
+         3 * parity(Precision::Double) + (count + 3) * parity(twice.precision) +
+         count * parity(std::min(twice.precision, Precision::Single));
 }
 
 MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& action, const std::vector<double>& shifts,
@@ -216,9 +219,14 @@ MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& actio
   require_same_values(gauge.lattice().comm(), action, options, solver_options, Listed{shifts});
   check_shifts(action, shifts, options, solver_options);
   LinkSource links(gauge);
-  return MultiSolver(make_on_device<ForShifts>(
-      "a MultiSolver", Operators(links, action, without_temporal_gauge(options), solver_options), shifts,
-      solver_options));
+  const OperatorOptions plain = without_temporal_gauge(options);
+  const Operators operators(links, action, plain, solver_options);
+  // The shared run has no reliable updates, so 16 bits would not take it far.
+  const bool widens = !solver_options.sloppy && operators.sloppy.options().precision == Precision::Half;
+  const Operator shared =
+      widens ? make_sloppy(links, action, plain, solver_options, Precision::Single).value_or(operators.exact)
+             : operators.sloppy;
+  return MultiSolver(make_on_device<ForShifts>("a MultiSolver", operators, shared, shifts, solver_options));
 }
 
 MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& action, const std::vector<double>& masses,
@@ -226,12 +234,13 @@ MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& actio
   require_same_values(gauge.lattice().comm(), action, options, solver_options, Listed{masses});
   check_masses(action, masses, options, solver_options);
   const OperatorOptions plain = without_temporal_gauge(options);
-  OperatorOptions twice = sloppy_options(plain, solver_options);
+  OperatorOptions twice = plain;
   twice.rhs *= 2;
   LinkSource links(gauge);
-  return MultiSolver(make_on_device<ForMasses>(
-      "a MultiSolver", Operators(links, with_mass(action, masses.front()), plain, solver_options),
-      make_operator(links, with_mass(action, 0), twice), masses, solver_options));
+  const Operators operators(links, with_mass(action, masses.front()), plain, solver_options);
+  std::optional<Operator> massless = make_sloppy(links, with_mass(action, 0), twice, solver_options, Precision::Single);
+  if (!massless) massless = make_operator(links, with_mass(action, 0), exact_options(twice));
+  return MultiSolver(make_on_device<ForMasses>("a MultiSolver", operators, *massless, masses, solver_options));
 }
 
 std::vector<SolveResult> MultiSolver::Impl::solve(std::span<FermionField> x, const FermionField& b) {

@@ -57,6 +57,9 @@ struct Decide {
   }
 };
 
+// Whether the rate so far foretells the next halt. An iteration that is queued beyond that is wasted.
+enum class Pace : std::uint8_t { Steady, Erratic };
+
 // The part that does not depend on the method's scalars.
 class IterationQueue : public KrylovMethod {
  public:
@@ -65,7 +68,7 @@ class IterationQueue : public KrylovMethod {
   void forget_system() override;
 
  protected:
-  explicit IterationQueue(const Problem& problem);
+  IterationQueue(const Problem& problem, Pace pace);
 
   // Queues one iteration. It may only launch kernels, the same ones every time.
   virtual void step() = 0;
@@ -88,7 +91,7 @@ class IterationQueue : public KrylovMethod {
 template <class State>
 class QueuedMethod : public IterationQueue {
  public:
-  explicit QueuedMethod(const Problem& problem) : IterationQueue(problem) {}
+  QueuedMethod(const Problem& problem, Pace pace) : IterationQueue(problem, pace) {}
 
   void start(const std::vector<Convergence>& sources) override {
     std::vector<State> states(sources.size());
@@ -104,6 +107,12 @@ class QueuedMethod : public IterationQueue {
   template <class Rule, class... Fields>
   void reduce(const char* label, const Rule& rule, const Fields&... fields) {
     sum_records<Rule::sums>(label, rule, states_, fields...);
+    decide(rule);
+  }
+
+  // Queues rule.decide on the totals of the last sums.
+  template <class Rule>
+  void decide(const Rule& rule) {
     Summation::shared().conclude(r_.lattice().comm(),
                                  Decide<State, Rule>{states_.data(), shown_.data(), system_.sources(), rule});
     if (Rule::moment != Moment::Within && !recording_) decided_.record(Space());

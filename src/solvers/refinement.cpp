@@ -11,12 +11,16 @@
 namespace kdslash {
 namespace {
 
-// The sources that go on, with a change of method to Cg if another has stalled.
+// The sources that go on. After a stall, the precision rises; if it cannot, the method changes to Cg.
 std::vector<bool> still_going(Tally& tally, double tolerance, MPI_Comm comm) {
   const auto stalled = [&](const Tally::Source& source) { return source.stalled && source.residual > tolerance; };
-  if (tally.method != Method::Cg && std::ranges::any_of(tally.sources, stalled)) {
-    warn(comm, concat(name(tally.method), " has stalled, so cg goes on from the best solution so far"));
-    tally.method = Method::Cg;
+  if ((tally.narrow || tally.method != Method::Cg) && std::ranges::any_of(tally.sources, stalled)) {
+    tally.in_double = std::exchange(tally.narrow, false);
+    tally.raised = tally.raised || tally.in_double;
+    if (!tally.in_double) {
+      warn(comm, concat(name(tally.method), " has stalled, so cg goes on from the best solution so far"));
+      tally.method = Method::Cg;
+    }
     for (Tally::Source& source : tally.sources) {
       if (std::exchange(source.stalled, false)) source.failure.clear();
     }
@@ -26,7 +30,11 @@ std::vector<bool> still_going(Tally& tally, double tolerance, MPI_Comm comm) {
 }
 
 SolveResult result_of(const Tally& tally) {
-  SolveResult result = {.bytes = tally.bytes, .failure = "", .flops = tally.flops};
+  SolveResult result = {.bytes = tally.bytes,
+                        .failure = "",
+                        .flops = tally.flops,
+                        .sloppy = tally.sloppy,
+                        .raised_precision = tally.raised};
   for (const Tally::Source& source : tally.sources) {
     const bool converged = source.residual <= tally.tolerance;
     accumulate(result, {.iterations = source.iterations,
@@ -132,8 +140,10 @@ SolveResult Refinement::solve(FermionField& x, const FermionField& b, Start star
       kept[i] = better ? 0 : 1;
       dropped[i] = better ? 1 : 0;
       stale = stale || (going[i] && !better);
-      if (going[i] && source.failure.empty() && !(reached[i] < 0.9 * source.residual))
+      if (going[i] && source.failure.empty() && !(reached[i] < 0.9 * source.residual)) {
         source.failure = "the true residual has stopped falling";
+        source.stalled = tally.narrow;
+      }
       if (better) source.residual = reached[i];
     }
     combine(x, kept, x, dropped, candidate_);

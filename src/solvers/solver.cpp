@@ -9,36 +9,12 @@
 namespace kdslash {
 namespace {
 
-bool has_sloppy_operator(const OperatorOptions& options, const SolverOptions& solver) {
-  return halo_precision(sloppy_options(options, solver)) != Precision::Double;
-}
-
-// Compressed links are not quite the user's, so the residual that counts is that of the links as given. However close
-// the two are, a large solution magnifies the difference.
-std::optional<OperatorOptions> judge_options(OperatorOptions options) {
-  if (options.reconstruct == Reconstruct::Eighteen && !options.temporal_gauge) return std::nullopt;
-  options.reconstruct = Reconstruct::Eighteen;
-  options.temporal_gauge = false;
-  options.tuner.reset();
-  return exact_options(options);
-}
-
 SolverOptions with_method(SolverOptions options, const Action& action) {
   options.method = options.method.value_or(default_method(action));
   return options;
 }
 
 }  // namespace
-
-OperatorOptions sloppy_options(OperatorOptions options, const SolverOptions& solver) {
-  options.precision = solver.sloppy;
-  return options;
-}
-
-OperatorOptions exact_options(OperatorOptions options) {
-  options.halo_precision.reset();
-  return sloppy_options(options, {.sloppy = Precision::Double});
-}
 
 Method default_method(const Action& action) { return describe(action).solvers.usual.value_or(Method::Cg); }
 
@@ -70,37 +46,13 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
     return operator_memory(geometry, action, form, own) - setup_memory(geometry, action, own);
   };
   const auto judge = judge_options(options);
-  // Three whole fields and two halves in double at most, and the method's halves, with two that it is given.
+  const OperatorOptions sloppy = sloppy_options(geometry.local(), action, options, solver_options);
+  // Three whole fields and two halves, and the method's halves with two that it is given. Its precision may rise to
+  // double.
   return operator_memory(geometry, action, Form::Schur, exact_options(options)) +
-         (has_sloppy_operator(options, solver_options) ? further(Form::Schur, sloppy_options(options, solver_options))
-                                                       : 0) +
-         (judge ? further(Form::Full, *judge) : 0) + 8 * parity(Precision::Double) +
-         (2 + kind_of(solver_options.method.value_or(default_method(action))).fields) * parity(solver_options.sloppy);
-}
-
-Operators::Operators(LinkSource& links, const Action& action, const OperatorOptions& options,
-                     const SolverOptions& solver)
-    : exact(make_operator(links, action, exact_options(options))),
-      sloppy(has_sloppy_operator(options, solver) ? make_operator(links, action, sloppy_options(options, solver))
-                                                  : exact),
-      judge(judge_options(options) ? make_operator(links, action, *judge_options(options)) : exact) {}
-
-std::vector<Operator::Impl*> Operators::distinct() const {
-  std::vector<Operator::Impl*> all = {&exact.impl()};
-  for (const Operator& other : {sloppy, judge}) {
-    if (&other.impl() != all.front()) all.push_back(&other.impl());
-  }
-  return all;
-}
-
-void IteratedSystem::apply(FermionField& out, const FermionField& in, Dagger dagger) const {
-  dirac_.impl().apply_in_frame(out, in, Recipe::Iterated, dagger);
-}
-
-void IteratedSystem::change_variable(FermionField& solution, FermionField& scratch) const {
-  if (!dirac_.impl().terms(Recipe::Variable, Dagger::No).before) return;
-  dirac_.impl().apply_in_frame(scratch, solution, Recipe::Variable, Dagger::No);
-  copy(solution, scratch);
+         (halo_precision(sloppy) != Precision::Double ? further(Form::Schur, sloppy) : 0) +
+         (judge ? further(Form::Full, *judge) : 0) +
+         (10 + kind_of(solver_options.method.value_or(default_method(action))).fields) * parity(Precision::Double);
 }
 
 Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
@@ -122,23 +74,30 @@ Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
 
 double Solver::Impl::apply(FermionField& out, const FermionField& in) {
   const Operator& judge = operators_.judge;
-  judge.apply(out, in, Form::Full);
+  judge.apply(out, in, Form::Full, exact_.direction);
   return cost(judge.lattice().global(), judge.action(), Form::Full, judge.options()).bytes;
 }
 
-void Solver::Impl::change(const std::function<Operator::Impl::Change(const Operator::Impl&)>& prepare) {
-  std::vector<std::pair<Operator::Impl*, Operator::Impl::Change>> changes;
-  for (Operator::Impl* dirac : operators_.distinct()) {
-    const std::string& singular = changes.emplace_back(dirac, prepare(*dirac)).second.fields.clover.singular;
-    if (!singular.empty()) throw Error(singular);
-  }
-  for (const auto& [dirac, change] : changes) dirac->take(change);
+void Solver::Impl::change(LinkSource& links, const Operators::Prepare& prepare) {
+  const Operator::Impl* const before = &operators_.sloppy.impl();
+  operators_.change(links, prepare);
   iteration_.forget_system();
+  if (before == &operators_.sloppy.impl()) return;
+  iteration_.forget_fields();
+  sloppy_ = IteratedSystem(operators_.sloppy);
+  sloppy_.direction = exact_.direction;
 }
 
 void Solver::Impl::set_mass(double mass) {
-  for (Operator::Impl* dirac : operators_.distinct()) dirac->set_mass(mass);
+  operators_.set_mass(mass);
   iteration_.forget_system();
+}
+
+Solver::Impl& Solver::Impl::towards(Dagger dagger) {
+  if (checked(dagger, Dagger::Yes, "Dagger") != exact_.direction) iteration_.forget_system();
+  require_same(judge().lattice().comm(), {dagger == Dagger::Yes ? "dagger on" : "dagger off"});
+  exact_.direction = sloppy_.direction = dagger;
+  return *this;
 }
 
 void Solver::Impl::correct(FermionField& correction, FermionField& r, const std::vector<double>& targets,
@@ -147,20 +106,23 @@ void Solver::Impl::correct(FermionField& correction, FermionField& r, const std:
   FermionField solution = correction.part(dirac.options().parity);
   FermionField source = spare_.part(dirac.options().parity);
   dirac.to_frame(r);
-  exact_.prepare(source, r, spare_);
+  exact_.prepare(source, r, spare_, exact_.direction);
   // The other parity's rows will hold exactly, so the whole residual is that of the Schur system.
   const std::vector<double> whole = norms(r, sources());
   const std::vector<double> part = norms(source, sources());
+  const bool weighted = exact_.to_source(source, solution);
   std::vector<double> own_targets = targets;
   std::vector<double> own_scales = scales;
   for (int i = 0; i < sources(); ++i) {
     const double share = exact_.residual_factor() * part[i] / whole[i];
     own_targets[i] /= share;
     own_scales[i] *= share;
+    // A weighted residual follows the true one only roughly. A last short correction could miss, so it goes further.
+    if (weighted && scales[i] < 1 && own_targets[i] > 1e-3 && own_targets[i] < 1) own_targets[i] /= 30;
   }
   iteration_.solve(solution, source, own_targets, own_scales, tally);
-  exact_.change_variable(solution, source);
-  exact_.reconstruct(correction, r, spare_);
+  exact_.to_solution(solution, source);
+  exact_.reconstruct(correction, r, spare_, exact_.direction);
   dirac.from_frame(correction);
   tally.bytes += exact_.bytes();
 }
@@ -179,24 +141,24 @@ void Solver::set_parameters(const GaugeField& gauge, const Action& action) {
   require_same_values(gauge.lattice().comm(), action);
   check_operator(action, Form::SchurSym);
   LinkSource links(gauge);
-  impl().change([&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
+  impl().change(links, [&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
 }
 
 void Solver::set_links(const GaugeField& gauge) {
   LinkSource links(gauge);
-  impl().change([&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().judge().action()); });
+  impl().change(links, [&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().judge().action()); });
 }
 
 void Solver::set_limits(double tolerance, int max_iterations) { impl().set_limits(tolerance, max_iterations); }
 
 FermionField Solver::make_field() const { return impl().make_field(); }
 
-SolveResult Solver::solve(FermionField& x, const FermionField& b) const {
-  return impl().solve(x, b, Start::Zero, impl().new_tally());
+SolveResult Solver::solve(FermionField& x, const FermionField& b, Dagger dagger) const {
+  return impl().towards(dagger).solve(x, b, Start::Zero, impl().new_tally());
 }
 
-SolveResult Solver::solve_from(FermionField& x, const FermionField& b) const {
-  return impl().solve(x, b, Start::Guess, impl().new_tally());
+SolveResult Solver::solve_from(FermionField& x, const FermionField& b, Dagger dagger) const {
+  return impl().towards(dagger).solve(x, b, Start::Guess, impl().new_tally());
 }
 
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,

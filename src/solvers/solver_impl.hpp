@@ -1,32 +1,11 @@
 // The two kinds of system that are refined: M itself, through its Schur system, and any LinearOperator.
 #pragma once
 
-#include "operators/operator_impl.hpp"
 #include "solvers/iteration.hpp"
 #include "solvers/refinement.hpp"
+#include "solvers/systems.hpp"
 
 namespace kdslash {
-
-// An action in each precision that a solver needs.
-struct Operators {
-  Operator exact;
-  Operator sloppy;  // may be `exact`
-  Operator judge;   // whose residual counts; may be `exact`
-
-  Operators(LinkSource& links, const Action& action, const OperatorOptions& options, const SolverOptions& solver);
-  // Each of them once.
-  std::vector<Operator::Impl*> distinct() const;
-};
-
-// S R of solver_form, whose residuals are those of S.
-class IteratedSystem : public SchurSystem {
- public:
-  using SchurSystem::SchurSystem;
-
-  void apply(FermionField& out, const FermionField& in, Dagger dagger) const override;
-  // Turns its solution into that of S. It overwrites `scratch`.
-  void change_variable(FermionField& solution, FermionField& scratch) const;
-};
 
 class Solver::Impl : public Refinement {
  public:
@@ -34,8 +13,10 @@ class Solver::Impl : public Refinement {
 
   const Operator& judge() const { return operators_.judge; }
   double apply(FermionField& out, const FermionField& in) override;
-  // Changes all of the operators, each as `prepare` says, or refuses and changes none.
-  void change(const std::function<Operator::Impl::Change(const Operator::Impl&)>& prepare);
+  // Chooses M or M† for the calls that follow.
+  Impl& towards(Dagger dagger);
+  // As in Operators.
+  void change(LinkSource& links, const Operators::Prepare& prepare);
   // For staggered fermions.
   void set_mass(double mass);
 
@@ -92,9 +73,5 @@ class MultiSolver::Impl {
 
   std::vector<double> values_;  // the shifts or masses
 };
-
-// The options of each of the Operators.
-OperatorOptions exact_options(OperatorOptions options);
-OperatorOptions sloppy_options(OperatorOptions options, const SolverOptions& solver);
 
 }  // namespace kdslash

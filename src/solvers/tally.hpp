@@ -12,7 +12,7 @@ struct Tally {
     int iterations = 0;
     double residual = 1;
     std::string failure = {};
-    bool stalled = false;  // the failure is one that another method might not have
+    bool stalled = false;  // the failure is one that another precision or method might not have
   };
 
   Method method;
@@ -22,6 +22,10 @@ struct Tally {
   int steps = 0;
   double bytes = 0;
   double flops = 0;
+  Precision sloppy = Precision::Double;  // the narrowest so far
+  bool narrow = false;                   // whether the last iterations could have been in a wider one
+  bool in_double = false;                // whether the next must be
+  bool raised = false;                   // whether any have had to
 };
 
 // Adds one solve to the totals of several, which keep the first failure.
@@ -35,6 +39,8 @@ inline void accumulate(SolveResult& total, const SolveResult& one) {
   total.flops += one.flops;
   total.sources.insert(total.sources.end(), one.sources.begin(), one.sources.end());
   total.changed_method = total.changed_method || one.changed_method;
+  total.sloppy = std::max(total.sloppy, one.sloppy);
+  total.raised_precision = total.raised_precision || one.raised_precision;
 }
 
 }  // namespace kdslash

@@ -15,6 +15,7 @@ struct Record {
   KDSLASH_INLINE void store(const auto& value) const { field.template store<lanes>(index, value); }
   // Stores what the next kernel will read, with a hint that keeps it in the cache.
   KDSLASH_INLINE void keep(const auto& value) const { field.template store<lanes, Reuse::Likely>(index, value); }
+  KDSLASH_INLINE Record repeating(int period) const { return {field, index % period}; }
   // The same record of another such field.
   KDSLASH_INLINE Record of(const FermionSpan& other) const { return {Field(other), index}; }
 };

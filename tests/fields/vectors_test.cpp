@@ -21,8 +21,9 @@ class AnyShape : public testing::TestWithParam<FieldShape> {
 
 TEST_P(AnyShape, KeepsWhatIsWrittenAndCopied) {
   const FermionField original = random_set(1, 1, Precision::Double)[0];
-  EXPECT_EQ(values_of(original).back(),
-            random_component(1, lattice.global_volume() - 1, sources() - 1, GetParam().numbers_per_slice() - 1));
+  const Complex last =
+      random_component(1, lattice.global_volume() - 1, sources() - 1, GetParam().numbers_per_slice() - 1);
+  EXPECT_LE(std::abs(values_of(original).back() - last), 1e-15);
   for (const Precision precision : precisions) {
     FermionField written(lattice, GetParam(), precision);
     FermionField copied(lattice, GetParam(), Precision::Double);

@@ -31,7 +31,7 @@ class WithEpilogue {
                                .sources = sources(),
                                .products = products.data(),
                                .partner = partner_.data().span(0)};
-    dirac_.impl().apply_in_frame(out, x_, Recipe::Schur, Dagger::No, &epilogue);
+    dirac_.impl().apply_in_frame(out, x_, Recipe::Schur, Dagger::No, {.epilogue = &epilogue});
     gather_products(products, y, sources());
     Summation::shared().keep();
     const std::vector<double> totals = Summation::shared().collect(y.lattice().comm());

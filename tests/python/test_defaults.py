@@ -132,3 +132,23 @@ def test_a_warning_that_raises_changes_nothing(links, psi):
     with pytest.raises(UserWarning, match="not exactly in SU"):
         dirac.set_links(kdslash.gauge(save_links("v.npy", TZYX, seed=9).astype(np.complex64)))
     np.testing.assert_array_equal(dirac.apply(psi), before)
+
+
+def test_generated_links_are_those_of_the_name_and_leave_their_start_alone():
+    start = kdslash.gauge("unit", lattice=TZYX)
+    generated = kdslash.generate(start, beta=5.5, updates=3, seed=4)
+    named = kdslash.gauge("quenched", lattice=TZYX, beta=5.5, updates=3, seed=4)
+    np.testing.assert_array_equal(generated.array(), named.array())
+    assert (len(generated.plaquettes), generated.plaquettes[-1]) == (3, named.plaquette)
+    assert start.plaquette == pytest.approx(1)
+
+
+def test_one_solver_takes_the_adjoint_and_other_limits(links, psi):
+    gauge = kdslash.gauge(links)
+    solver = kdslash.Solver(gauge, "clover", tolerance=1e-3)
+    assert solver.solve(psi).residual > 1e-6
+    solver.set_limits(tolerance=1e-12)
+    solution = copy.copy(solver).solve(psi, dagger=True)
+    assert (solution.sloppy, solution.raised_precision) == ("single", False)
+    back = kdslash.Operator(gauge, "clover").apply(solution.x, "full", dagger=True)
+    np.testing.assert_allclose(back, psi, atol=1e-10)

@@ -105,12 +105,38 @@ TEST_F(Parts, AFirstGuessSavesIterationsOfEveryMethod) {
               iterations({.method = method}, {}));
 }
 
-TEST_F(Parts, AUselessPreconditionerIsNotTakenForASolution) {
+TEST_F(Parts, AUselessPreconditionerGivesWayToCg) {
   FermionField x = exact.make_field();
   const Approximation zero = [](FermionField& z, const FermionField&) { fill_zero(z); };
-  EXPECT_FALSE(solve(exact, sloppy, x, b, {}, {.preconditioner = zero}).converged);
+  EXPECT_GT(iterations({}, {.preconditioner = zero}), iterations({.method = Method::Cg}, {}));
   EXPECT_THAT([&] { return solve(exact, sloppy, x, b, {.method = Method::Cg}, {.preconditioner = zero}); },
               refuses("preconditioner"));
+}
+
+// Large enough for a GPU to choose compressed links.
+TEST(AutomaticPrecision, TakesLinksThatCannotBeCompressedOrNarrowed) {
+  const Lattice lattice(MPI_COMM_WORLD, {8, 8, 8, 16});
+  const GaugeField haar = random_gauge(lattice, gauge_seed);
+  const auto scaled = [&](double factor) {
+    return make_gauge(lattice,
+                      [&, links = host_links(haar)](const Coordinates& x, int mu) { return factor * links(x, mu); });
+  };
+  const auto sloppy_on = [](const Solver& solver, const GaugeField& gauge) {
+    const Operator dirac = make_operator(gauge, Wilson{}, {.rhs = 10});
+    const FermionField b = random_field(dirac);
+    FermionField x = solver.make_field();
+    const SolveResult result = solver.solve(x, b);
+    EXPECT_LE(relative_error(applied(dirac, x, {Form::Full, Dagger::No}), b), 1e-9) << result.failure;
+    return result.sloppy;
+  };
+  Solver solver(haar, Wilson{}, {.rhs = 10});
+  EXPECT_NE(sloppy_on(solver, haar), Precision::Double);
+  for (const double factor : {0.7, 1e-60}) {
+    const GaugeField gauge = scaled(factor);
+    solver.set_links(gauge);
+    EXPECT_EQ(sloppy_on(solver, gauge) == Precision::Double, factor < 1e-32);
+    EXPECT_EQ(sloppy_on(Solver(gauge, Wilson{}, {.rhs = 10}), gauge) == Precision::Double, factor < 1e-32);
+  }
 }
 
 TEST(Limits, ChangeBetweenSolves) {
@@ -192,6 +218,23 @@ TEST_P(Restart, TwoRunsGiveTheSameBits) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Solvers, Restart, testing::ValuesIn(all_methods()));
+
+// Both forms of Cg must take up their recurrence where an update found it.
+TEST(ReliableUpdates, KeepHalfPrecisionCloseToDoubleOnAThermalisedField) {
+  const GaugeField gauge = quenched_gauge({MPI_COMM_WORLD, {4, 4, 4, 8}}, 1, {.beta = 5.3, .updates = 10});
+  for (const Action& action : {Action(Staggered{.mass = 0.05}), Action(Wilson{.kappa = 0.165})}) {
+    const auto iterations = [&](Precision sloppy) {
+      const Solver solver(gauge, action, {}, {.method = Method::Cg, .sloppy = sloppy});
+      FermionField b = solver.make_field();
+      FermionField x = solver.make_field();
+      fill_random(b, field_seed);
+      const SolveResult result = solver.solve(x, b);
+      EXPECT_TRUE(result.converged && !result.raised_precision);
+      return result.iterations;
+    };
+    EXPECT_LE(iterations(Precision::Half), 1.15 * iterations(Precision::Double)) << name(action);
+  }
+}
 
 // One eigenvalue lies far below the rest, and a direction that loses it at a reliable update must find it again.
 TEST(ReliableUpdates, CostFewIterationsAtALightMass) {

@@ -2,6 +2,7 @@
 #include "kdslash/solver.hpp"
 
 #include "kdslash/krylov.hpp"
+#include "kdslash/plan.hpp"
 #include "residual.hpp"
 
 namespace kdslash::test {
@@ -58,6 +59,20 @@ TEST_P(Solve, MeetsTheToleranceWithCompressedLinksAndPeriodicTime) {
   expect_solved(solve({.reconstruct = Reconstruct::Twelve, .time_boundary = TimeBoundary::Periodic},
                       {.tolerance = 1e-6, .sloppy = Precision::Half}),
                 1e-6);
+}
+
+TEST_P(Solve, TheAdjointIsSolvedBetweenSolvesOfTheOperator) {
+  for (const Method method : methods()) {
+    const Solver solver(gauge, GetParam(), {.temporal_gauge = method == Method::Cg && takes_temporal_gauge(GetParam())},
+                        {.method = method});
+    FermionField b = solver.make_field();
+    FermionField x = solver.make_field();
+    fill_random(b, field_seed);
+    EXPECT_TRUE(solver.solve(x, b, Dagger::Yes).converged);
+    EXPECT_LE(reference_residual(gauge, {GetParam(), Form::Full, Dagger::Yes}, x, b), 1e-10) << name(method);
+    EXPECT_GT(solver.solve_from(x, b).iterations, 0);
+    EXPECT_EQ(solver.solve_from(x, b).iterations, 0);
+  }
 }
 
 TEST_P(Solve, AZeroSourceGivesAZeroSolution) {

@@ -83,10 +83,18 @@ Factors usual_factors(Recipe recipe, Dagger dagger) {
       return {.after = {one}};
     case Recipe::KTimesHop:
       return {.before = before, .after = {{.left_k = true, .b = last.b}}};
-    case Recipe::Variable:
+    case Recipe::Left:
+    case Recipe::Right:
       break;
   }
   return {};
+}
+
+Factors symmetric_factors(Recipe recipe, Dagger dagger) {
+  return usual_factors(recipe == Recipe::Iterated ? Recipe::SchurSym
+                       : recipe == Recipe::Left   ? Recipe::SiteInverse
+                                                  : recipe,
+                       dagger);
 }
 
 bool has_form(const Action& action, Form form) { return std::ranges::count(describe(action).forms.offered, form) > 0; }

@@ -78,13 +78,16 @@ enum class Recipe : std::uint8_t {
   SiteInverse,
   BareHop,    // D, without B
   KTimesHop,  // Full without its site term and its sign
-  Iterated,   // S R, which solvers iterate on. S is the Schur form, and R is B⁻¹ or 1
-  Variable,   // R, which they then apply. It has no factors if it is 1
+  Iterated,   // L S R, which solvers iterate on. S is the Schur form
+  Left,       // L, which is A⁻¹ or 1. It has no factors if it is 1
+  Right,      // R, which is B⁻¹ or 1, likewise
 };
 
 Recipe recipe_of(Form form);
-// For M = A - K D B, with R = 1.
+// For M = A - K D B, with L = R = 1.
 Factors usual_factors(Recipe recipe, Dagger dagger);
+// The same with L = A⁻¹.
+Factors symmetric_factors(Recipe recipe, Dagger dagger);
 
 struct Forms {
   std::vector<Form> offered = {Form::Hop, Form::Full, Form::Schur, Form::SchurSym, Form::Site, Form::SiteInverse};

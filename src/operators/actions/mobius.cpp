@@ -71,12 +71,12 @@ std::array<Number, 2> mobius_wall_source(const Mobius& action, int s) {
 // S B⁻¹ = A B⁻¹ - D (K B A⁻¹ K) D needs no pass for B, and is better conditioned than S. It serves where B is far from
 // singular: T is then no longer than 1, and each c is shorter than its b.
 Factors mobius_factors(const Mobius& action, Recipe recipe, Dagger dagger) {
-  if (recipe != Recipe::Iterated && recipe != Recipe::Variable) return usual_factors(recipe, dagger);
+  if (recipe != Recipe::Iterated && recipe != Recipe::Right) return usual_factors(recipe, dagger);
   const auto [b, c, kappa, k, w] = Coefficients(action);
   const auto shorter = [](Number small, Number large) { return std::abs(small) < std::abs(large); };
   const bool has_b = std::ranges::any_of(c, [](Number value) { return value != 0.0; });
   if (!has_b || std::abs(action.mass) > 1 || !std::ranges::equal(c, b, shorter)) return usual_factors(recipe, dagger);
-  if (recipe == Recipe::Variable) return {.before = Product{.b = -1}};
+  if (recipe == Recipe::Right) return {.before = Product{.b = -1}};
   return {.after = {{.left_k = true, .b = 1, .a = -1, .right_k = true}, {.number = -1}},
           .diagonal = Product{.b = -1, .a = 1}};
 }

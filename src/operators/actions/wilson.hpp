@@ -28,7 +28,8 @@ inline Description wilson_type(const SiteMatrix& matrix, double anisotropy, cons
   return {.stencil = wilson_stencil(anisotropy),
           .slices = slices,
           .site_terms = site_terms(matrix),
-          .forms = Forms{},
+          // Dividing by the clover term narrows the spectrum. Any other A is a multiple of a unitary matrix, or nearly.
+          .forms = Forms{.factors = matrix.clover ? symmetric_factors : usual_factors},
           .flops = Flops{.hop = 1320, .site_term = flops, .inverse = flops},
           .solvers = Solvers{.usual = method},
           .doubt = matrix.kappa < 0 || matrix.kappa > 1 / sum

@@ -19,6 +19,8 @@ constexpr Registers registers_for() {
   constexpr bool bare = std::is_same_v<Term, TwistTerm<precision, 12>>;
   if (precision == Precision::Double)
     return shares || (bare && Hop::link_reals == 8) ? Registers::Many : Registers::Most;
+  if (std::is_same_v<Term, CloverTerm<precision, false>>)
+    return precision == Precision::Half ? Registers::Few : Registers::Some;
   if (precision == Precision::Half) return shares || bare ? Registers::Fewest : Registers::Few;
   return !shares ? Registers::Some : Term::staging == Staging::None ? Registers::Few : Registers::Fewest;
 }
@@ -86,7 +88,7 @@ struct FamilyKernels : Kernels {
   // Calls f.template operator()<Hop>().
   template <bool phased = true, class Function>
   static void with_interior(const PassContext& context, const Function& f) {
-    if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson)) {
+    if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson || family == Family::Clover)) {
       if (fifth || context.slices >= 4) return f.template operator()<InteriorHop<precision, SharedLegs<precision>>>();
     }
     if constexpr (!DeviceTraits::gpu || !fifth) {
@@ -135,7 +137,7 @@ struct FamilyKernels : Kernels {
         if (!DeviceTraits::gpu || pass.packs || pass.epilogue != nullptr)
           return launch<precision, AnyTerm, Full>(context.interior_label, context, pass, hop, groups);
       }
-      if constexpr (DeviceTraits::gpu)
+      if constexpr (DeviceTraits::gpu && !std::is_same_v<AnyTerm, SolveTwiceTerm<precision>>)
         launch<precision, AnyTerm, Plain>(context.interior_label, context, pass, hop, groups);
     });
   }
@@ -144,6 +146,9 @@ struct FamilyKernels : Kernels {
     if constexpr (fifth) {
       if (pass.second.fifth && pass.second.fifth->carries)
         return launch_interior<FifthTermOfX<precision, Coefficient>>(context, pass, shape);
+    }
+    if constexpr (family == Family::Clover) {
+      if (pass.also != nullptr) return launch_interior<SolveTwiceTerm<precision>>(context, pass, shape);
     }
     launch_interior<Term>(context, pass, shape);
   }

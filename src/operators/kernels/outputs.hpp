@@ -12,6 +12,9 @@ struct PlainOutput {
 
   PlainOutput(const PassContext& /*context*/, const Pass& pass) : out(pass.out) {}
 
+  // Called before a site's hop, for an output that will read memory.
+  KDSLASH_INLINE static void anticipate(const Place& /*place*/) {}
+
   template <class Real>
   KDSLASH_INLINE void operator()(const Place& place, const Vector<Real, count>& value) const {
     out.template store<lanes_of<Real>>(out.index(place), value);
@@ -44,6 +47,8 @@ class FullOutput {
         // An exterior pass adds to its own output, and finishes every site that it visits.
         leaves_boundary_(context.exchange && pass.x.packs != pass.out.packs),
         packs_(pass.packs) {}
+
+  KDSLASH_INLINE void anticipate(const Place& place) const { epilogue_.anticipate(out_.index(place)); }
 
   template <class Real>
   KDSLASH_INLINE void operator()(const Place& place, const Vector<Real, Spin::count>& value) const {

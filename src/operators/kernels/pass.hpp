@@ -37,6 +37,9 @@ struct Pass {
   Traversal traversal = Traversal::Ascending;  // of the sites
   bool packs = false;  // whether the interior pass packs the faces of `in`, which only a GPU's can, without phases
   const Epilogue* epilogue = nullptr;
+  // For SolveTwiceTerm, which needs an epilogue and no halo: a further term of the result, and where that goes.
+  const PassTerm* also = nullptr;
+  FermionSpan also_out = {};
 };
 
 // What the passes of one operator share.

@@ -18,6 +18,7 @@ struct PlainKernel {
     hop.prepare(team, work);
     for_each_item(team, work, [&](int item) {
       const auto site = hop.site(work, item);
+      output.anticipate(site.place);
       if (site.active) output(site.place, term.finish(site.place, hop(site)));
     });
   }

@@ -192,4 +192,47 @@ class CloverTerm {
   Inversion inversion_;
 };
 
+// For a pass out = a C⁻¹ hop + b x that also stores c C⁻¹ out. The second solve reuses the factors of the first, so it
+// costs a fraction of a pass of its own.
+template <Precision precision>
+class SolveTwiceTerm {
+ public:
+  static constexpr Staging staging = Staging::None;
+
+  // Splitting a spinor into chiral halves and joining them doubles it.
+  SolveTwiceTerm(const PassContext& context, const Pass& pass)
+      : x_(pass.x),
+        also_out_(pass.also_out),
+        blocks_(context.clover.blocks.at(pass.parity)),
+        a_(pass.first.identity / 2),
+        b_(pass.second.identity / 2),
+        c_(pass.also->identity),
+        unit_(1 / context.clover.scale),
+        layout_lanes_(context.layout.lanes) {}
+
+  template <class Real>
+  KDSLASH_STAGE Spinor<Real> finish(const Place& place, const Spinor<Real>& hop) const {
+    constexpr int lanes = lanes_of<Real>;
+    const auto x = x_.template load_scaled<lanes>(x_.index(place));
+    Array<HalfSpinor<Real>, 2> once, twice;
+    KDSLASH_UNROLL
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      const auto record =
+          blocks_.template load<lanes, Reuse::Never>(place.group * layout_lanes_ + place.lane, chirality);
+      Hermitian<Real> block = expand_clover(record.value, record.scale, broadcast<Real>(unit_));
+      once[chirality] = solve(block, times(broadcast<Real>(a_), chiral_half(hop, chirality)));
+      add(once[chirality], Real(b_ * x.scale), chiral_half(x.value, chirality));
+      twice[chirality] = solve_again(block, times(broadcast<Real>(c_), once[chirality]));
+    }
+    also_out_.template store<lanes, Reuse::Likely>(also_out_.index(place), join_chiral(twice[0], twice[1]));
+    return join_chiral(once[0], once[1]);
+  }
+
+ private:
+  Fermions<precision, 12> x_, also_out_;
+  CloverRecords<precision> blocks_;
+  Scalar<precision> a_, b_, c_, unit_;
+  int layout_lanes_;
+};
+
 }  // namespace kdslash
