@@ -16,7 +16,8 @@ Geometry smallest_geometry(Settings settings) {
   return geometry;
 }
 
-Json timed(const Settings& settings, Json entry, const std::function<void()>& call) {
+Json timed(const Settings& settings, const Json& keys, const std::function<void()>& call) {
+  Json entry = keys;
   entry.update(describe_timing(time_batches(call, settings.batches, warm_up(call, settings.batch_seconds))));
   return entry;
 }

@@ -31,7 +31,7 @@ struct Device {
 
 // The driver's UUID, unlike the runtime's, tells the slices of MIG apart.
 Device query() {
-  const cudaDeviceProp& card = Space().cuda_device_prop();
+  const cudaDeviceProp card = Space().cuda_device_prop();
   CUdevice device = 0;
   CUuuid uuid = {};
   check_call(cuDeviceGet(&device, Space().cuda_device()), "cuDeviceGet");

@@ -71,7 +71,7 @@ Extents pick(const Part& part, int ranks, const std::optional<Extents>& requeste
   if (grids.empty())
     throw Error(concat("no grid of ", ranks, " ranks divides ", misfit, "; use another lattice, or ",
                        nearest_counts(part, ranks), " ranks"));
-  grids.resize(std::min<std::size_t>(grids.size(), 6));
+  if (grids.size() > 6) grids.erase(grids.begin() + 6, grids.end());
   const auto all = factorisations(ranks);
   throw Error(concat("grid ", to_string(*requested),
                      std::ranges::count(all, *requested) > 0

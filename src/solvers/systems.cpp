@@ -45,7 +45,7 @@ std::optional<Operator> make_sloppy(LinkSource& links, const Action& action, con
     if (reconstruct < own.reconstruct) continue;
     own.reconstruct = reconstruct;
     try {
-      const Operator sloppy = make_operator(links, action, own);
+      Operator sloppy = make_operator(links, action, own);
       sloppy.impl().terms(Recipe::Iterated, Dagger::No);
       return sloppy;
     } catch (const Error&) {

@@ -12,7 +12,7 @@ from harness import QUICK, command, report, run
 LIMITS = [
     ("bench --baseline deep.json", "nested too deeply; the limit is 64"),
     ("bench --baseline /dev/zero", "expected JSON"),
-    ("bench --batch-time 1e300", "--batch-time '1e300'.*limit is 600"),
+    ("bench --batch-time 1e300", "--batch-time '1e300'.*at most 600"),
     ("bench --batch-time 100 --batches 100", "limit is 3600 seconds"),
     ("bench --lattice 48x48x48x48", r"needs [\d.]+ GB of memory a rank, but only \d+ MB is free"),
     ("solve --lattice 32x32x32x32", r"needs [\d.]+ GB.*only \d+ MB"),
