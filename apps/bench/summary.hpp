@@ -53,9 +53,9 @@ inline std::vector<std::string> remarks(const Json& result) {
   const auto failed = result.value("failed_ranks", std::set<int>());
   for (const Json& rank : ranks) {
     if (failed.contains(rank.at("rank").get<int>()))
-      lines.push_back(concat("  WRONG: rank ", rank.at("rank"), " on ", rank.at("host").get<std::string>()));
+      lines.push_back(concat("  WRONG: rank ", rank.at("rank").dump(), " on ", rank.at("host").get<std::string>()));
     if (!slow.contains(rank.at("rank").get<int>())) continue;
-    lines.push_back(concat("  SLOW: rank ", rank.at("rank"), " on ", rank.at("host").get<std::string>(), " takes ",
+    lines.push_back(concat("  SLOW: rank ", rank.at("rank").dump(), " on ", rank.at("host").get<std::string>(), " takes ",
                            times(rank.at("time_us").get<double>() / usual), " the median rank's time",
                            rank.contains("gpu") ? " (" + to_text(rank.at("gpu")) + ")" : ""));
   }

@@ -100,7 +100,7 @@ void print_result(const Report& report, const Table& table, const Case& item, co
   report.print(table.row(cells));
   for (const std::string& line : remarks(entry)) report.print(line);
   if (entry.contains("case"))
-    report.print(concat("  ", entry.at("iterations"), " iterations in ", text_of(entry.at("sloppy")),
+    report.print(concat("  ", entry.at("iterations").dump(), " iterations in ", text_of(entry.at("sloppy")),
                         entry.at("raised_precision") ? ", then double" : "", " precision"));
   if (!entry.contains("phases_us")) return;
   std::vector<std::string> phases;

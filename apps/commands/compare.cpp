@@ -31,8 +31,8 @@ struct Entry {
 
 Entry entry_of(const Json& result, const Json& old) {
   std::string label = result.at("operator");
-  if (result.value("ls", 1) > 1) label += concat(" Ls ", result.at("ls"));
-  if (result.value("rhs", 1) > 1) label += concat(" rhs ", result.at("rhs"));
+  if (result.value("ls", 1) > 1) label += concat(" Ls ", result.at("ls").dump());
+  if (result.value("rhs", 1) > 1) label += concat(" rhs ", result.at("rhs").dump());
   label = result.value("case", label);
   std::vector<std::string> lines = remarks(result);
   const Json before = settings_of(old);

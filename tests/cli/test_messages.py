@@ -112,9 +112,9 @@ def test_two_ranks_print_a_message_once(arguments: str, status: int, text: str) 
 
 def test_a_failure_on_rank_1_alone_ends_the_job_and_names_the_rank() -> None:
     launcher = os.environ["KDSLASH_MPIEXEC"]
-    outcome = launch([launcher, "-n", "1", *command("verify"), ":", "-n", "1", *command("verify --ls 1")], timeout=60)
+    outcome = launch([launcher, "-n", "1", *command("verify"), ":", "-n", "1", *command("verify --rhs 0")], timeout=60)
     assert outcome.status == 2
-    assert re.search("rank 1: --ls '1'", outcome.err)
+    assert re.search("rank 1: --rhs '0'", outcome.err)
 
 
 def test_an_option_needs_one_operator_of_a_list_and_one_that_changes_no_result_gets_a_warning() -> None:
