@@ -55,8 +55,8 @@ inline std::vector<std::string> remarks(const Json& result) {
     if (failed.contains(rank.at("rank").get<int>()))
       lines.push_back(concat("  WRONG: rank ", rank.at("rank").dump(), " on ", rank.at("host").get<std::string>()));
     if (!slow.contains(rank.at("rank").get<int>())) continue;
-    lines.push_back(concat("  SLOW: rank ", rank.at("rank").dump(), " on ", rank.at("host").get<std::string>(), " takes ",
-                           times(rank.at("time_us").get<double>() / usual), " the median rank's time",
+    lines.push_back(concat("  SLOW: rank ", rank.at("rank").dump(), " on ", rank.at("host").get<std::string>(),
+                           " takes ", times(rank.at("time_us").get<double>() / usual), " the median rank's time",
                            rank.contains("gpu") ? " (" + to_text(rank.at("gpu")) + ")" : ""));
   }
   for (const auto& [cause, count] : throttled)
