@@ -108,6 +108,13 @@ KDSLASH_INLINE Vector<To, count> convert(const Vector<From, count>& v) {
   return result;
 }
 
+// Calls take(i, v[i]) for each element. A product that is worked out as it is used has an overload of its own.
+template <class Real, int count, class Take>
+KDSLASH_INLINE void for_each_element(const Vector<Real, count>& v, const Take& take) {
+  KDSLASH_UNROLL
+  for (int i = 0; i < count; ++i) take(i, v[i]);
+}
+
 // y += a x, for a real or complex a.
 template <class Number, class Real, int count>
 KDSLASH_INLINE void add(Vector<Real, count>& y, const Number& a, const Vector<Real, count>& x) {

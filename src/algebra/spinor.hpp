@@ -83,17 +83,16 @@ struct Projector {
   }
 
   // Adds `weight` times the spinor that h stands for.
-  template <class Real>
-  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const HalfSpinor<Real>& h) {
-    KDSLASH_UNROLL
-    for (int i = 0; i < 6; ++i) {
+  template <class Real, class Half>
+  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const Half& h) {
+    for_each_element(h, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA {
       if constexpr (temporal) {
-        sum[temporal_half + i].add(weight + weight, h[i]);
+        sum[temporal_half + i].add(weight + weight, z);
       } else {
-        sum[i].add(weight, h[i]);
-        sum[6 + 3 * Gamma::partner(i / 3) + i % 3].add(weight, times_i(h[i], 8 - Gamma::power(i / 3) - sign_power));
+        sum[i].add(weight, z);
+        sum[6 + 3 * Gamma::partner(i / 3) + i % 3].add(weight, times_i(z, 8 - Gamma::power(i / 3) - sign_power));
       }
-    }
+    });
   }
 };
 

@@ -59,15 +59,20 @@ KDSLASH_INLINE Link adjoint(const Link& u) {
 
 KDSLASH_INLINE double real_trace(const Link& u) { return u(0, 0).re + u(1, 1).re + u(2, 2).re; }
 
-// Sets row 2 to the conjugate of the cross product of rows 0 and 1, as in SU(3).
+// In SU(3), row 2 is the conjugate of the cross product of rows 0 and 1.
+template <class Rows>
+KDSLASH_INLINE auto third_row(const Rows& u, int column) {
+  const int next = (column + 1) % 3;
+  const int last = (column + 2) % 3;
+  auto cross = u(0, next) * u(1, last);
+  cross.add(-u(0, last), u(1, next));
+  return conj(cross);
+}
+
 template <class Real>
 KDSLASH_INLINE void complete_rows(Matrix<Real>& u) {
   KDSLASH_UNROLL
-  for (int k = 0; k < 3; ++k) {
-    Complex<Real> cross = u(0, (k + 1) % 3) * u(1, (k + 2) % 3);
-    cross.add(-u(0, (k + 2) % 3), u(1, (k + 1) % 3));
-    u(2, k) = conj(cross);
-  }
+  for (int k = 0; k < 3; ++k) u(2, k) = third_row(u, k);
 }
 
 KDSLASH_INLINE Complex<double> determinant(const Link& u) {

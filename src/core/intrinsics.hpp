@@ -33,11 +33,23 @@ KDSLASH_INLINE T* as_base(T* pointer) {
   return pointer;
 }
 
-// For a value too large for a host's registers, which the compiler would else spill to a second place.
+// The same object, though a host's compiler no longer knows it. So it reads the object from memory again, and does not
+// keep copies of what it last read or wrote in registers that it would have to spill.
 template <class T>
-KDSLASH_INLINE void keep_in_memory([[maybe_unused]] T& value) {
+KDSLASH_INLINE T& in_memory(T& value) {
+  T* address = &value;
 #ifndef KDSLASH_GPU
-  asm volatile("" : "+m"(value));
+  asm volatile("" : "+r"(address));
+#endif
+  return *address;
+}
+
+// Has a host's vector loaded or computed at this point of the source, and not before or after. With only 16 registers,
+// an order of the compiler's own choice would spill.
+template <class Real>
+KDSLASH_INLINE void in_register_now([[maybe_unused]] Real& value) {
+#if defined(__x86_64__) && !defined(KDSLASH_GPU)
+  asm volatile("" : "+v"(value));
 #endif
 }
 
@@ -52,12 +64,12 @@ KDSLASH_INLINE void finish_before_next_load([[maybe_unused]] Values& values) {
 #endif
 }
 
-// Asks for `bytes` bytes in a host's second-level cache. The address need not be valid.
+// Asks for `bytes` bytes in a host's inner cache. The address need not be valid.
 template <int bytes>
 KDSLASH_INLINE void prefetch([[maybe_unused]] const char* address) {
 #ifndef KDSLASH_GPU
   KDSLASH_UNROLL
-  for (int offset = 0; offset < bytes; offset += 64) __builtin_prefetch(address + offset, 0, 2);
+  for (int offset = 0; offset < bytes; offset += 64) __builtin_prefetch(address + offset, 0, 3);
 #endif
 }
 

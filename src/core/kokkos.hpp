@@ -16,6 +16,7 @@
 // Register arrays need compile-time indices. A STAGE is a large part of a kernel: a GPU must inline it, while a host
 // compiles it once for all the kernels that share it.
 #define KDSLASH_INLINE KOKKOS_FORCEINLINE_FUNCTION
+#define KDSLASH_INLINE_LAMBDA __attribute__((always_inline))
 #ifdef KDSLASH_GPU
 #define KDSLASH_STAGE KOKKOS_FORCEINLINE_FUNCTION
 #else
@@ -34,7 +35,19 @@
 
 namespace kdslash {
 
+#ifdef KDSLASH_GPU
 using Kokkos::Array;
+#else
+// Like Kokkos::Array, but the index is passed by value. A reference hides a loop's counter from GCC until too late: the
+// array then stays in memory, and its vectors are copied in pieces.
+template <class T, std::size_t count>
+struct Array {
+  T elements[count];  // NOLINT(modernize-avoid-c-arrays)
+
+  KDSLASH_INLINE constexpr T& operator[](int i) { return elements[i]; }
+  KDSLASH_INLINE constexpr const T& operator[](int i) const { return elements[i]; }
+};
+#endif
 
 using Space = Kokkos::DefaultExecutionSpace;
 using Memory = Space::memory_space;

@@ -41,22 +41,29 @@ class Fermions {
   }
 
   template <int lanes, Reuse reuse = Reuse::Likely>
-  KDSLASH_INLINE Fetched<lanes> fetch(int index, LaneShift shift = {}) const {
-    return records_.template fetch<lanes, reuse>(index, 0, shift);
+  KDSLASH_INLINE Fetched<lanes> fetch(int index) const {
+    return records_.template fetch<lanes, reuse>(index);
   }
 
   // The cheapest load, for a hop. In 16 bits the value is yet to be multiplied by `scale`, and each of its reals is too
-  // large by `bias`. A host's vectors are not copied, as they would not fit its registers: the value refers to the
-  // field, or to `spare` if the lanes had to be shifted.
+  // large by `bias`. A host's vectors are not copied, as they would not fit its registers.
   template <int lanes>
-  KDSLASH_INLINE auto load_neighbour(int index, LaneShift shift, [[maybe_unused]] Value<lanes>& spare) const {
+  KDSLASH_INLINE auto load_neighbour(int index) const {
     if constexpr (Store::template in_place<lanes>) {
-      return Scaled<const Value<lanes>&, Real<lanes>>{records_.view(index, 0, shift, spare), broadcast<Real<lanes>>(1)};
+      return Scaled<const Value<lanes>&, Real<lanes>>{view<lanes>(index),
+                                                      broadcast<Real<lanes>>(1)};
     } else {
-      return decode<lanes, true>(fetch<lanes>(index, shift));
+      return decode<lanes, true>(fetch<lanes>(index));
     }
   }
 
+  // A host's vectors where they lie, if the Store has them in place.
+  template <int lanes>
+  KDSLASH_INLINE Value<lanes>& view(int index) const {
+    return records_.template view<Value<lanes>>(index);
+  }
+
+  KDSLASH_INLINE void prefetch_next(int index) const { records_.prefetch_next(index); }
   KDSLASH_INLINE void anticipate(int index) const { records_.anticipate(index); }
 
   // With `biased`, every real is too large by Store::bias.
@@ -67,8 +74,8 @@ class Fermions {
   }
 
   template <int lanes>
-  KDSLASH_INLINE Scaled<Value<lanes>, Real<lanes>> load_scaled(int index, LaneShift shift = {}) const {
-    return decode<lanes>(fetch<lanes>(index, shift));
+  KDSLASH_INLINE Scaled<Value<lanes>, Real<lanes>> load_scaled(int index) const {
+    return decode<lanes>(fetch<lanes>(index));
   }
 
   template <int lanes>

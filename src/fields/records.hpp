@@ -43,13 +43,19 @@ decltype(auto) with_precision(Precision precision, const Function& f) {
 enum class Span : std::uint8_t { Unit, Normed };
 
 // `slots` records share an index: the legs of a site, or its two clover blocks.
-template <Precision precision, int reals, Span span, int slots = 1>
+//
+// A host core reads memory faster from a few places at once than from one. So there a large field may be cut into
+// `parts` streams: a run of blocks holds the first part of each of its records, then the second, and so on.
+template <Precision precision, int reals, Span span, int slots = 1, int parts = 1>
 class Records {
   static constexpr bool fixed = precision == Precision::Half;
   static constexpr bool normed = fixed && span == Span::Normed;
   using Word = std::conditional_t<fixed, std::uint32_t, Scalar<precision>>;
   static constexpr int words = fixed ? reals / 2 + (normed ? 1 : 0) : reals;
   static constexpr int word_bytes = sizeof(Word);
+  static constexpr int streams = DeviceTraits::gpu ? 1 : parts;
+  static constexpr int run_blocks = streams == 1 ? 1 : 43;  // so that streams start at different places in a page
+  static_assert(words % streams == 0);
 
   // A 16-bit number is q + 32768, where q = round(32767 v). As the low mantissa bits of the float 256, it makes
   // 257 + q / 32768, so neither direction needs a conversion between integer and float.
@@ -62,6 +68,7 @@ class Records {
   static constexpr int slot_bytes = width * words * word_bytes;
   static constexpr int bias = normed ? offset : 0;
   static constexpr int block_bytes = slots * slot_bytes;
+  static constexpr int stream_bytes = run_blocks * block_bytes / streams;  // from one part of a record to the next
 
   template <int lanes>
   using Real = Lanes<Scalar<precision>, lanes>;
@@ -70,14 +77,16 @@ class Records {
   template <int lanes>
   using Words = Array<Lanes<Word, lanes>, words>;
 
-  static std::int64_t bytes(std::int64_t count) { return (count + width - 1) / width * block_bytes; }
+  static std::int64_t bytes(std::int64_t count) {
+    return (count + run_blocks * width - 1) / (run_blocks * width) * run_blocks * block_bytes;
+  }
 
   // Zero bytes, which in a normed or floating-point field are zero values.
   static Storage allocate(const std::string& label, std::int64_t count) {
     // Without SIMD a block is a single record, which need not fill whole packs.
-    constexpr int run = block_bytes % sizeof(Pack) == 0 ? 1 : 4;
-    Storage storage(uninitialised(label), run * block_bytes / sizeof(Pack),
-                    (bytes(count) / block_bytes + run - 1) / run);
+    constexpr int blocks = block_bytes % sizeof(Pack) == 0 ? 1 : 4;
+    Storage storage(uninitialised(label), blocks * block_bytes / sizeof(Pack),
+                    (bytes(count) / block_bytes + blocks - 1) / blocks);
     prefer_huge_pages(storage.data(), storage.span() * sizeof(Pack));
     clear(storage);
     return storage;
@@ -91,35 +100,30 @@ class Records {
 
   // With several lanes, `index` is a multiple of their number.
   template <int lanes, Reuse reuse = Reuse::Likely>
-  KDSLASH_INLINE Scaled<Value<lanes>, Real<lanes>> load(int index, int slot = 0, LaneShift shift = {}) const {
-    return decode<lanes>(fetch<lanes, reuse>(index, slot, shift));
+  KDSLASH_INLINE Scaled<Value<lanes>, Real<lanes>> load(int index, int slot = 0) const {
+    return decode<lanes>(fetch<lanes, reuse>(index, slot));
   }
 
   // Whether whole vectors of values lie in memory as they would in an Array.
   template <int lanes>
   static constexpr bool in_place = lanes > 1 && !fixed;
 
+  // The first part of such values, where it lies.
   template <class As>
-  KDSLASH_INLINE const As& view(int index, int slot) const {
-    static_assert(sizeof(As) == slot_bytes);
-    return *reinterpret_cast<const As*>(block(index, slot));
-  }
-
-  // The same with its lanes shifted, which takes a copy in `spare`.
-  template <class As>
-  KDSLASH_INLINE const As& view(int index, int slot, LaneShift shift, As& spare) const {
-    if (shift.mask == 0) return view<As>(index, slot);
-    copy_shifted(&spare, block(index, slot), shift);
-    return spare;
+  KDSLASH_INLINE As& view(int index, int slot = 0) const {
+    static_assert(sizeof(As) == slot_bytes / streams);
+    return *reinterpret_cast<As*>(block(index, slot));
   }
 
   // A load is fetch() and then decode(). Only the second waits for memory.
   template <int lanes, Reuse reuse = Reuse::Likely>
-  KDSLASH_INLINE Words<lanes> fetch(int index, int slot = 0, [[maybe_unused]] LaneShift shift = {}) const {
+  KDSLASH_INLINE Words<lanes> fetch(int index, int slot = 0) const {
     Words<lanes> raw;
     if constexpr (lanes > 1) {
-      Words<lanes> spare;
-      copy_vectors(&raw, &view(index, slot, shift, spare));
+      const char* const start = block(index, slot);
+      prefetch_next(index, slot);
+      KDSLASH_UNROLL
+      for (int i = 0; i < words; ++i) raw[i] = *reinterpret_cast<const Row*>(start + word_offset(i));
     } else {
       constexpr bool hinted = !fixed || DeviceTraits::streams_16_bits;
       load_packs<hinted ? reuse : Reuse::Likely>(raw, index, slot);
@@ -132,6 +136,12 @@ class Records {
     KDSLASH_UNROLL
     for (int first = 0; first + 16 <= words * word_bytes; first += 16)
       prefetch_on_gpu(column<16>(index, slot) + first * width);
+  }
+
+  // Lets a host start to load the same vectors of the next block, as each of its loads and stores does. Its own
+  // prefetcher cannot follow all the fields of a kernel, and is left to those that are cut into streams.
+  KDSLASH_INLINE void prefetch_next([[maybe_unused]] int index, [[maybe_unused]] int slot = 0) const {
+    if constexpr (streams == 1) prefetch<slot_bytes>(block(index, slot) + block_bytes);
   }
 
   // With `biased`, every value is too large by `bias`.
@@ -154,9 +164,12 @@ class Records {
 
   template <int lanes, Reuse reuse = Reuse::Never>
   KDSLASH_INLINE void store(int index, const Value<lanes>& value, int slot = 0) const {
-    const Words<lanes> raw = encode<lanes>(value);
+    Words<lanes> raw = encode<lanes>(value);
     if constexpr (lanes > 1) {
-      copy_vectors(block(index, slot), &raw);
+      char* const start = block(index, slot);
+      prefetch_next(index, slot);
+      KDSLASH_UNROLL
+      for (int i = 0; i < words; ++i) *reinterpret_cast<Row*>(start + word_offset(i)) = raw[i];
     } else {
       store_packs<reuse>(raw, index, slot);
     }
@@ -166,17 +179,22 @@ class Records {
   KDSLASH_INLINE static Scaled<Value<1>, Real<1>> rounded(const Value<1>& value) { return decode<1>(encode<1>(value)); }
 
  private:
-  // A host's own prefetcher cannot follow as many streams as a hop has, so a vector access asks for the next block.
-  KDSLASH_INLINE char* block(int index, int slot) const {
-    char* const address = column<word_bytes>(index, slot);
-    prefetch<slot_bytes>(address + block_bytes);
-    return address;
+  // Where a host finds the first word of the records in a block, of which `index` is the first.
+  KDSLASH_INLINE char* block(unsigned index, int slot) const {
+    const std::size_t runs = index / (run_blocks * width);
+    return data_ + runs * (streams - 1) * stream_bytes + std::size_t{index} * (block_bytes / streams / width) +
+           slot * (slot_bytes / streams);
+  }
+
+  KDSLASH_INLINE static constexpr int word_offset(int word) {
+    return word / (words / streams) * stream_bytes + word % (words / streams) * word_bytes * width;
   }
 
   // Where a record's first pack would lie if it had `bytes` bytes. As a sum of two products, it takes a GPU three
   // instructions.
   template <int bytes>
   KDSLASH_INLINE char* column(unsigned index, int slot) const {
+    if constexpr (streams > 1) return block(index - index % width, slot) + index % width * bytes;
     char* const start = as_base(data_ + std::size_t{index / width} * (block_bytes - width * bytes));
     return as_base(start + std::size_t{index} * bytes) + static_cast<unsigned>(slot * slot_bytes);
   }
@@ -190,29 +208,18 @@ class Records {
   template <Reuse reuse, int first = 0>
   KDSLASH_INLINE void load_packs(Words<1>& raw, int index, int slot) const {
     constexpr int bytes = pack_words<first> * word_bytes;
-    load_aligned<bytes, reuse>(&raw[first], column<bytes>(index, slot) + first * word_bytes * width);
+    load_aligned<bytes, reuse>(&raw[first], column<bytes>(index, slot) + word_offset(first));
     if constexpr (first + pack_words<first> < words) load_packs<reuse, first + pack_words<first>>(raw, index, slot);
   }
 
   template <Reuse reuse, int first = 0>
   KDSLASH_INLINE void store_packs(const Words<1>& raw, int index, int slot) const {
     constexpr int bytes = pack_words<first> * word_bytes;
-    store_aligned<bytes, reuse>(column<bytes>(index, slot) + first * word_bytes * width, &raw[first]);
+    store_aligned<bytes, reuse>(column<bytes>(index, slot) + word_offset(first), &raw[first]);
     if constexpr (first + pack_words<first> < words) store_packs<reuse, first + pack_words<first>>(raw, index, slot);
   }
 
   using Row = Lanes<Word, simd_lanes<precision>>;
-
-  // Not as a loop or a memcpy, which GCC makes in memory and not in registers.
-  template <int first = 0>
-  KDSLASH_INLINE static void copy_vectors(void* to, const void* from) {
-    static_cast<Row*>(to)[first] = static_cast<const Row*>(from)[first];
-    if constexpr (first + 1 < words) copy_vectors<first + 1>(to, from);
-  }
-
-  KDSLASH_STAGE static void copy_shifted(void* to, const void* from, LaneShift shift) {
-    for (int i = 0; i < words; ++i) static_cast<Row*>(to)[i] = shift_lanes(static_cast<const Row*>(from)[i], shift);
-  }
 
   template <int lanes>
   KDSLASH_INLINE static Words<lanes> encode(const Value<lanes>& value) {

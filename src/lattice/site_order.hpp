@@ -63,6 +63,14 @@ class SiteOrder {
     return {p, {natural_index(p, cell_) >> 1, 0, 0}};
   }
 
+  // Moves a site to the next item, if that is its next slice or lies beside it along x. It spares a host the divisions.
+  KDSLASH_INLINE bool advance(Site& site) const {
+    if (++site.place.slice < slices_.value()) return true;
+    site.place = {site.place.group + 1, 0, 0};
+    site.point.x += 2;
+    return tiles_x_.value() == 1 && site.point.x < cell_.x;
+  }
+
  private:
   Point cell_;
   int parity_;

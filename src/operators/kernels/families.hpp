@@ -2,12 +2,14 @@
 #pragma once
 
 #include "core/message.hpp"
+#include "operators/kernels/bare_kernel.hpp"
 #include "operators/kernels/exterior_hop.hpp"
 #include "operators/kernels/fifth_term.hpp"
 #include "operators/kernels/interior_hop.hpp"
 #include "operators/kernels/outputs.hpp"
 #include "operators/kernels/plain_kernel.hpp"
 #include "operators/kernels/staged_kernel.hpp"
+#include "operators/kernels/vector_legs.hpp"
 
 namespace kdslash {
 
@@ -38,13 +40,12 @@ Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal =
 // Queues one kernel, whose teams each take so many groups.
 template <Precision precision, class Term, class Output, class Hop>
 void launch(const std::string& label, const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
-  using Kernel = std::conditional_t<Term::staging == Staging::None, PlainKernel<Hop, Term, Output>,
-                                    std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>,
-                                                       StagedXKernel<Hop, Term, Output>>>;
+  using Unstaged = std::conditional_t<std::is_same_v<Term, NoTerm>, BareKernel<Hop, Output>, PlainKernel<Hop, Term, Output>>;
+  using WithStage = std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>, StagedXKernel<Hop, Term, Output>>;
+  using Kernel = std::conditional_t<Term::staging == Staging::None, Unstaged, WithStage>;
   const Sharing sharing = sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal);
-  const int teams = (sharing.all_items + sharing.items_per_team - 1) / sharing.items_per_team;
   Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers_for<precision, Hop, Term>()>> policy(
-      teams, DeviceTraits::gpu ? sharing.items_per_team : 1);
+      sharing.teams(), DeviceTraits::gpu ? sharing.items_per_team : 1);
   const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
   if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
   Kokkos::parallel_for(label, lightweight(policy), Kernel{hop, Term(context, pass), Output(context, pass), sharing});
@@ -91,6 +92,11 @@ struct FamilyKernels : Kernels {
     if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson || family == Family::Clover)) {
       if (fifth || context.slices >= 4) return f.template operator()<InteriorHop<precision, SharedLegs<precision>>>();
     }
+    if constexpr (simd_lanes<precision> > 1 && (fifth || family == Family::Wilson || family == Family::Clover)) {
+      const bool expands = precision == Precision::Half || context.links.reconstruct != Reconstruct::Eighteen;
+      if (context.layout.lanes > 1 && expands && (fifth || context.slices >= 4))
+        return f.template operator()<InteriorHop<precision, SharedVectorLegs<precision>>>();
+    }
     if constexpr (!DeviceTraits::gpu || !fifth) {
       if constexpr (DeviceTraits::gpu && phased) {
         if (!context.phased()) return with_interior<false>(context, f);
@@ -99,7 +105,9 @@ struct FamilyKernels : Kernels {
       with_reals(compressed.reconstruct, [&]<int reals>() {
         with_stencil<reals>(context, [&]<class Stencil>() {
           with_lanes(context.layout.lanes, [&]<int lanes>() {
-            f.template operator()<InteriorHop<precision, OwnLegs<precision, lanes, Stencil, phased>>>();
+            using Legs = std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased>, VectorLegs<precision, Stencil>>;
+            if constexpr (lanes == 1 || !fifth || (reals == 18 && precision != Precision::Half))
+              f.template operator()<InteriorHop<precision, Legs>>();
           });
         });
       });
@@ -132,6 +140,10 @@ struct FamilyKernels : Kernels {
     with_interior(context, [&]<class Hop>() {
       const Hop hop(context, pass, shape.blocking);
       const int groups = shape.groups_per_team;
+      if constexpr (Fermions<precision, count>::Store::template in_place<Hop::lanes> &&
+                    std::is_same_v<AnyTerm, TwistTerm<precision, count>>) {
+        if (is_bare(pass)) return launch<precision, NoTerm, Plain>(context.interior_label, context, pass, hop, groups);
+      }
       // A GPU has a kernel with each output, so that a bare pass carries no code for the rest. A host needs only one.
       if constexpr (!DeviceTraits::gpu || !Hop::for_phases) {
         if (!DeviceTraits::gpu || pass.packs || pass.epilogue != nullptr)

@@ -19,10 +19,17 @@ class InteriorHop : public Legs {
   InteriorHop(const PassContext& context, const Pass& pass, const Blocking& blocking)
       : Legs(context, pass, blocking), in_(pass.in) {}
 
-  KDSLASH_STAGE Value operator()(const typename Legs::Site& site) const {
-    Value sum = zeros<typename Legs::Real, Spin::count>();
-    add_legs(sum, site, std::make_integer_sequence<int, Legs::count>());
+  KDSLASH_INLINE Value operator()(const typename Legs::Site& site) const {
+    Value sum;
+    write_sum(sum, site);
     return sum;
+  }
+
+  // `sum` is no part of the input.
+  KDSLASH_STAGE void write_sum(Value& sum, const typename Legs::Site& site) const {
+    KDSLASH_UNROLL
+    for (int i = 0; i < Spin::count; ++i) sum[i].re = sum[i].im = typename Legs::Real{};
+    add_legs(sum, site, std::make_integer_sequence<int, Legs::count>());
   }
 
  private:
@@ -30,27 +37,24 @@ class InteriorHop : public Legs {
   template <int... numbers>
   KDSLASH_INLINE void add_legs(Value& sum, const typename Legs::Site& site,
                                std::integer_sequence<int, numbers...> /*all*/) const {
-    (add_leg<numbers>(sum, site), ...);
+    (add_leg_without_spills<numbers>(sum, site), ...);
   }
 
   // Adds weight (1 ∓ γ_μ) U ψ from one neighbour. The projector has rank two, so only half of a spinor is multiplied by
   // U, and accumulate rebuilds the other half. The factor of a 16-bit ψ joins the weight, which saves 24 products.
   template <int number>
   KDSLASH_INLINE void add_leg(Value& sum, const typename Legs::Site& site) const {
-    const auto step = Legs::step(number, site);
-    Value spare;  // which a host may use to hold ψ
-    const auto psi = in_.template load_neighbour<Legs::lanes>(step.neighbour, step.shift, spare);
-    const auto half = Spin::template project<Input::bias>(number, psi.value);
-    Spin::accumulate(number, sum, step.weight * psi.scale, Legs::link_times(number, site, step, half));
-    avoid_spills<number>(sum);
+    auto step = Legs::step(number, site);
+    auto psi = in_.template load_neighbour<Legs::lanes>(step.neighbour);
+    auto half = Spin::template project<Input::bias>(number, psi.value);
+    Spin::accumulate(number, sum, Legs::weight(number, step, psi.scale), Legs::link_times(number, site, step, half));
   }
 
-  // Hints between legs, which change no result. Each keeps one kind of compiler from running out of registers.
+  // The hints around a leg change no result. Each keeps one kind of compiler from running out of registers.
   template <int number>
-  KDSLASH_INLINE static void avoid_spills(Value& sum) {
-    constexpr bool spinor = Spin::count > 3;
-    if constexpr (Legs::lanes > 1 && spinor) keep_in_memory(sum);
-    if constexpr ((number + 1) % (spinor ? 2 : 4) == 0) finish_before_next_load<Spin::count>(sum);
+  KDSLASH_INLINE void add_leg_without_spills(Value& sum, const typename Legs::Site& site) const {
+    add_leg<number>(Legs::lanes > 1 && number > 0 ? in_memory(sum) : sum, site);
+    if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) finish_before_next_load<Spin::count>(sum);
   }
 
   Input in_;

@@ -15,7 +15,6 @@ struct Step {
   Real weight;    // anisotropy, boundary sign, staggered phase and the scale of the stored links
   int links = 0;  // the index of the site's links
   bool wraps = false;
-  LaneShift shift = {};  // on a host, how the SIMD lanes of a neighbour that wraps are permuted
 };
 
 // Each thread follows its own legs. `phased` allows factors that are not real: twisted boundaries, or the phases of
@@ -54,8 +53,12 @@ class OwnLegs : public HopDefaults {
     return {.neighbour = in_.index(site.place) + offset,
             .weight = stencil_.negative(number, site.point) ? -weight : weight,
             .links = axis == 3 && !wraps ? stencil_.links.inner_time_index(own) : own,
-            .wraps = wraps,
-            .shift = wraps ? route.shift : LaneShift{}};
+            .wraps = wraps};
+  }
+
+  // The factor with which a leg is added, if its neighbour was loaded with this `scale`.
+  KDSLASH_INLINE static Real weight(int /*number*/, const Step<Real>& step, const Real& scale) {
+    return step.weight * scale;
   }
 
   // U times the spins that cross the leg.
@@ -80,7 +83,7 @@ class OwnLegs : public HopDefaults {
     unsigned span;
     Way inner;
     Way wrapped;
-    LaneShift shift;
+    LaneShift shift;  // on a host, how the SIMD lanes of a neighbour that wraps are permuted
   };
 
   void plan_route(const PassContext& context, int number) {
@@ -91,13 +94,14 @@ class OwnLegs : public HopDefaults {
     const int stride = axis == 0 ? 1 : natural_index(unit, layout.cell) / 2 * context.slices * lanes;
     const int extent = layout.cell[axis];
     const int lane_stride = natural_index(unit, layout.cells);
+    const int lane_bits = (layout.cells[axis] - 1) * lane_stride;  // those that number the cells along the axis
 
     // On a host a leg wraps at the edge of its cell, but only the lanes of the outermost cells leave the rank there.
     using T = Scalar<precision>;
     const auto on_edge = [&](double there, double elsewhere) {
       Array<T, lanes> values;
       for (int lane = 0; lane < lanes; ++lane) {
-        const bool outermost = natural_point(lane, layout.cells)[axis] == (length > 0 ? layout.cells[axis] - 1 : 0);
+        const bool outermost = (lane & lane_bits) == (length > 0 ? lane_bits : 0);
         values[lane] = static_cast<T>(outermost ? there : elsewhere);
       }
       return kdslash::bit_cast<Real>(values);
@@ -113,7 +117,7 @@ class OwnLegs : public HopDefaults {
                        .inner = {length * stride, broadcast<Real>(scale)},
                        .wrapped = {(length + (length > 0 ? -extent : extent)) * stride,
                                    on_edge(real ? edge.real() * scale : scale, scale)},
-                       .shift = {(layout.cells[axis] - 1) * lane_stride, length > 0 ? lane_stride : -lane_stride}};
+                       .shift = {lane_bits, length > 0 ? lane_stride : -lane_stride}};
   }
 
   Stencil stencil_;

@@ -16,8 +16,9 @@ struct PlainKernel {
     constexpr int alignment = Hop::shared_bytes == 0 ? 0 : scratch_alignment<typename Hop::Real>;
     const TeamWork work = sharing.work_of<alignment>(team);
     hop.prepare(team, work);
+    SiteWalk<Hop> walk;
     for_each_item(team, work, [&](int item) {
-      const auto site = hop.site(work, item);
+      const auto& site = walk(hop, work, item);
       output.anticipate(site.place);
       if (site.active) output(site.place, term.finish(site.place, hop(site)));
     });

@@ -26,8 +26,9 @@ struct StagedKernel {
     auto* const stage = reinterpret_cast<Staged<Real>*>(work.stage);
     term.prepare(team, stage, work.items);
     hop.prepare(team, work);
+    SiteWalk<Hop> walk;
     for_each_item(team, work, [&](int item) {
-      const auto site = hop.site(work, item);
+      const auto& site = walk(hop, work, item);
       stage[item] = to_stage(hop(site), site.place, site.active);
     });
 
@@ -68,8 +69,9 @@ struct StagedXKernel {
     await_copies();
     team.team_barrier();
     term.mix(team, stage, work.items);
+    SiteWalk<Hop> walk;
     for_each_item(team, work, [&](int item) {
-      const auto site = hop.site(work, item);
+      const auto& site = walk(hop, work, item);
       output(site.place, term.finish(stage, item, work.items, hop(site)));
     });
   }

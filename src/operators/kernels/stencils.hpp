@@ -27,13 +27,12 @@ struct ProjectedSpin {
     return Projector<leg>::template project<bias>(psi);
   }
 
-  template <class Real, int leg = 0>
-  KDSLASH_INLINE static void accumulate(int projector, Spinor<Real>& sum, const Real& weight,
-                                        const HalfSpinor<Real>& half) {
+  template <int leg = 0, class Real, class Half>
+  KDSLASH_INLINE static void accumulate(int projector, Spinor<Real>& sum, const Real& weight, const Half& half) {
     if (projector == leg) {
       Projector<leg>::accumulate(sum, weight, half);
     } else if constexpr (leg < 7) {
-      accumulate<Real, leg + 1>(projector, sum, weight, half);
+      accumulate<leg + 1>(projector, sum, weight, half);
     }
   }
 };
@@ -51,10 +50,10 @@ struct WholeSpin {
     return psi;
   }
 
-  template <class Real>
+  template <class Real, class Spins>
   KDSLASH_INLINE static void accumulate(int /*projector*/, Vector<Real, count>& sum, const Real& weight,
-                                        const Vector<Real, count>& psi) {
-    add(sum, weight, psi);
+                                        const Spins& psi) {
+    for_each_element(psi, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA { sum[i].add(weight, z); });
   }
 };
 
@@ -71,8 +70,8 @@ struct ShortLinks {
 
   // `index` is that of the site's links. Backward links are stored as their adjoints, so both senses are alike.
   template <int lanes, bool phased, class Spins>
-  KDSLASH_INLINE Spins link_times(int /*number*/, int side, int index, const Spins& spins) const {
-    return transport(links.template load<lanes>(index, side), spins);
+  KDSLASH_INLINE auto link_times(int /*number*/, int side, int index, const Spins& spins) const {
+    return links.times(index, side, spins);
   }
 };
 
@@ -117,8 +116,8 @@ struct StaggeredStencil : ShortLinks<precision, improved ? 18 : reals> {
   // Compressed long links in U(3) are stored divided by a phase, which only a `phased` kernel puts back.
   template <int lanes, bool phased, class Spins>
   KDSLASH_INLINE Spins link_times(int number, int side, int index, const Spins& spins) const {
-    if (!improved || number < 8) return transport(this->links.template load<lanes>(index, side), spins);
-    const Spins moved = transport(long_links.template load<lanes>(index, side), spins);
+    if (!improved || number < 8) return worked_out(this->links.times(index, side, spins));
+    const Spins moved = worked_out(long_links.times(index, side, spins));
     const bool turns = phased && reals != 18 && (DeviceTraits::gpu || long_phases.any());
     return turns ? times(long_phases.template load<lanes>(index, side), moved) : moved;
   }

@@ -22,6 +22,8 @@ struct Sharing {
   int stage_bytes;
   int scratch_bytes;  // the stage, and then the legs
 
+  int teams() const { return (all_items + items_per_team - 1) / items_per_team; }
+
   // `alignment` is that of the scratch, or 0 if the kernel has none.
   template <int alignment>
   KDSLASH_INLINE TeamWork work_of(const Team& team) const {
@@ -43,6 +45,27 @@ KDSLASH_INLINE void for_each_item(const Team& team, const TeamWork& work, const 
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, work.items), body);
   }
 }
+
+// The sites of a team's items, which must be asked for in their order. A hop that can `advance` a site to the next item
+// is spared working it out anew.
+template <class Hop>
+class SiteWalk {
+ public:
+  KDSLASH_INLINE auto operator()(const Hop& hop, const TeamWork& work, int item) const { return hop.site(work, item); }
+};
+
+template <class Hop>
+  requires requires { &Hop::advance; }
+class SiteWalk<Hop> {
+ public:
+  KDSLASH_INLINE const auto& operator()(const Hop& hop, const TeamWork& work, int item) {
+    if (item == 0 || !hop.advance(site_)) site_ = hop.site(work, item);
+    return site_;
+  }
+
+ private:
+  typename Hop::Site site_ = {};
+};
 
 // Of what a team keeps in scratch, so that a GPU moves it in whole packs.
 template <class Real>

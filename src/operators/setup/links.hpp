@@ -5,6 +5,7 @@
 #pragma once
 
 #include "algebra/compression.hpp"
+#include "algebra/row_by_row.hpp"
 #include "fields/records.hpp"
 #include "kdslash/operator.hpp"
 #include "lattice/layout.hpp"
@@ -41,8 +42,9 @@ PackedLinks pack_links(const GaugeField& gauge, const Layout& layout, const Link
 // Collective.
 double checked_defect(const GaugeField& gauge, const std::string& use);
 
+// Links are most of what a hop reads, so a host has them in several streams.
 template <Precision precision, int reals>
-using LinkRecords = Records<precision, reals, Span::Unit, 8>;
+using LinkRecords = Records<precision, reals, Span::Unit, 8, reals == 8 ? 2 : 3>;
 
 // With `reals` = 0 the compression is a run-time value, which serves where few links are loaded.
 template <Precision precision, int reals>
@@ -63,11 +65,8 @@ class Links {
   KDSLASH_INLINE int inner_time_index(int index) const { return unit_ < 0 ? index : unit_; }
 
   template <int lanes, int stored = reals>
-  KDSLASH_INLINE decltype(auto) load(int index, int leg) const {
-    if constexpr (stored == 18 && LinkRecords<precision, 18>::template in_place<lanes>) {
-      // A copy would not fit a host's registers.
-      return LinkRecords<precision, 18>(data_).template view<Matrix<Lanes<Scalar<precision>, lanes>>>(index, leg);
-    } else if constexpr (stored != 0) {
+  KDSLASH_INLINE auto load(int index, int leg) const {
+    if constexpr (stored != 0) {
       // The streaming hint measures faster in floating point only.
       constexpr Reuse reuse = precision == Precision::Half ? Reuse::Likely : Reuse::Never;
       return expand(LinkRecords<precision, stored>(data_).template load<lanes, reuse>(index, leg).value);
@@ -76,6 +75,21 @@ class Links {
                                                      : reconstruct_ == Reconstruct::Twelve ? load<lanes, 12>(index, leg)
                                                                                            : load<lanes, 8>(index, leg);
       return link;
+    }
+  }
+
+  // The link times each colour vector of `spins`. A host's vectors get the product row by row.
+  template <class Real, int count>
+  KDSLASH_INLINE auto times(int index, int leg, const Vector<Real, count>& spins) const {
+    using Store = LinkRecords<precision, reals == 0 ? 18 : reals>;
+    constexpr int lanes = lanes_of<Real>;
+    if constexpr (lanes == 1 || reals == 0) {
+      return transport(load<lanes>(index, leg), spins);
+    } else if constexpr (reals >= 12 && Store::template in_place<lanes>) {
+      using Rows = StoredRows<Real, reals / 6, Store::stream_bytes>;
+      return RowByRow<Rows, Real, count>{Rows(Store(data_).template view<typename Rows::Part>(index, leg)), spins};
+    } else {
+      return RowByRow<Matrix<Real>, Real, count>{load<lanes>(index, leg), spins};
     }
   }
 

@@ -1,0 +1,93 @@
+// U ψ for a host's vectors, worked out one row of U at a time as the result is used.
+//
+// A half spinor fills 12 of AVX2's 16 registers, so it cannot be held together with its product. One row of the product
+// takes the other four. So each row is added to the hop's sum before the next is begun, and each number of U is loaded
+// once, straight from the field.
+#pragma once
+
+#include "algebra/su3.hpp"
+
+namespace kdslash {
+
+// A link where it lies: all three rows or the first two, in three parts that are `stride` bytes apart. A missing row is
+// rebuilt and kept here.
+template <class Real, int rows, int stride>
+class StoredRows {
+ public:
+  using Part = Vector<Real, rows>;
+
+  KDSLASH_INLINE explicit StoredRows(const Part& first) : first_(&in_memory(first)) {
+    if constexpr (rows == 2) {
+      KDSLASH_UNROLL
+      for (int column = 0; column < 3; ++column) {
+        third_[column] = third_row(*this, column);
+        in_register_now(third_[column].re);
+        in_register_now(third_[column].im);
+        first_ = &in_memory(*first_);
+      }
+    }
+  }
+
+  KDSLASH_INLINE const Complex<Real>& operator()(int row, int column) const {
+    const int element = 3 * row + column;
+    return row < rows ? first_[element / rows * (stride / sizeof(Part))][element % rows] : third_[column];
+  }
+
+ private:
+  const Part* first_;
+  Vector<Real, 3> third_;
+};
+
+// U times each colour vector of ψ, not yet worked out. `Rows` is a Matrix or StoredRows.
+template <class Rows, class Real, int count>
+struct RowByRow {
+  Rows u;
+  const Vector<Real, count>& psi;
+};
+
+template <class Rows, class Real, int count, class Take>
+KDSLASH_INLINE void for_each_element(const RowByRow<Rows, Real, count>& product, const Take& take) {
+  constexpr int spins = count / 3;
+  KDSLASH_UNROLL
+  for (int row = 0; row < 3; ++row) {
+    Vector<Real, spins> sums;
+    KDSLASH_UNROLL
+    for (int column = 0; column < 3; ++column) {
+      const Complex<Real>& u = product.u(row, column);
+      // u ψ = Re u ψ + Im u (i ψ), so only one part of u needs a register at a time.
+      KDSLASH_UNROLL
+      for (int part = 0; part < 2; ++part) {
+        Real factor = part == 0 ? u.re : u.im;
+        in_register_now(factor);
+        KDSLASH_UNROLL
+        for (int spin = 0; spin < spins; ++spin) {
+          Complex<Real> psi = times_i(product.psi[3 * spin + column], part);
+          if (column == 0 && part == 0) {
+            sums[spin] = factor * psi;
+          } else {
+            sums[spin].add(factor, psi);
+          }
+          in_register_now(sums[spin].re);
+          in_register_now(sums[spin].im);
+        }
+      }
+    }
+    KDSLASH_UNROLL
+    for (int spin = 0; spin < spins; ++spin) take(3 * spin + row, sums[spin]);
+  }
+}
+
+// All of a product at once.
+template <class Real, int count>
+KDSLASH_INLINE Vector<Real, count> worked_out(const Vector<Real, count>& product) {
+  return product;
+}
+
+template <class Rows, class Real, int count>
+KDSLASH_INLINE Vector<Real, count> worked_out(const RowByRow<Rows, Real, count>& product) {
+  Vector<Real, count> result;
+  for_each_element(product, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA { result[i] = z; });
+  return result;
+}
+
+}  // namespace kdslash
