@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "cli/report.hpp"
+#include "cli/watchdog.hpp"
 #include "core/failure.hpp"
 #include "io/signal_guard.hpp"
 #include "kdslash/runtime.hpp"
@@ -17,7 +18,9 @@ int main(int argc, char** argv) try {
   });
   // Taken before Kokkos removes its own arguments.
   const std::vector<std::string> command_line(argv, argv + argc);
+  kdslash::app::start_watchdog(kdslash::app::timeout_in(argc, argv));
   const kdslash::Runtime runtime(argc, argv);
+  kdslash::app::watched_rank = kdslash::rank_in();
   return kdslash::run_guarded([&] {
     const auto settings = kdslash::app::parse_command_line(argc, argv);
     if (!settings) return 0;

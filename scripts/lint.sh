@@ -6,9 +6,11 @@ export KDSLASH_PRESET=host
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root"
 
-install_dependencies
+install_test_dependencies
 install_packages git clang-format-19 clang-tidy-19 shellcheck python3-venv
-configure_with_python
+# A folder of its own, since clang-tidy cannot read GCC's precompiled headers. Nothing is built there.
+build=$root/build/tidy
+configure_with_python -B "$build" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 
 venv=build/lint
 [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
@@ -23,7 +25,7 @@ check() {
 check xargs -0 clang-format-19 --dry-run --Werror < <(git ls-files -z '*.cpp' '*.hpp')
 check xargs -0 shellcheck --external-sources < <(git ls-files -z '*.sh' .ci/run)
 check "$venv/bin/ruff" check
-check "$venv/bin/ruff" format --check scripts tests python examples benchmarks
+check "$venv/bin/ruff" format --check scripts tests python examples benchmarks packaging
 check "$venv/bin/mypy"
 # Headers are checked through their users. Kernel templates have only generated users, of which the 16-bit ones
 # reach the most code.

@@ -10,7 +10,7 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 def find_matplotlib() -> None:
-    """Moves to the system's Python if only that has Matplotlib, as after run.sh under pyenv or in a venv."""
+    """Moves to the system's Python if only that has Matplotlib, as after test.sh under pyenv or in a venv."""
     if importlib.util.find_spec("matplotlib") or not os.access(SYSTEM_PYTHON, os.X_OK):
         return
     probe = "import matplotlib, sys; sys.exit(sys.version_info < (3, 10))"

@@ -25,7 +25,7 @@ run() {
 }
 
 (($#)) || set -- --suite standard
-step build build_target kdslash_cli
+step build build_program
 if ((status == 0)); then
   run info info
   run verify verify --operator all --lattice 4x4x4x6 --ls 4

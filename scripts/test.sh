@@ -4,5 +4,7 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
-build_target all
+install_test_dependencies
+{ is_configured && [[ $(cached KDSLASH_TESTS) == ON ]]; } || configure -DKDSLASH_TESTS=ON
+make_target all
 exec ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" "$@"

@@ -51,10 +51,16 @@ target_compile_definitions(kdslash_kernels PRIVATE $<$<BOOL:${KDSLASH_SIMD}>:KDS
 target_link_libraries(kdslash_kernels PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} MPI::MPI_CXX
                                               nlohmann_json::nlohmann_json)
 
+if(NOT KDSLASH_GPU)
+  target_precompile_headers(kdslash_kernels PRIVATE core/kokkos.hpp <filesystem> <map> <variant>)
+endif()
+
 add_library(kdslash_plain OBJECT ${plain_sources} "${stamp}")
 add_dependencies(kdslash_plain kdslash_stamp)
 target_include_directories(kdslash_plain PRIVATE ${includes})
 target_link_libraries(kdslash_plain PRIVATE MPI::MPI_CXX ZLIB::ZLIB nlohmann_json::nlohmann_json)
+
+target_precompile_headers(kdslash_plain PRIVATE <complex> <filesystem> <fstream> <mpi.h> <nlohmann/json.hpp>)
 
 add_library(kdslash STATIC $<TARGET_OBJECTS:kdslash_kernels> $<TARGET_OBJECTS:kdslash_plain>)
 add_library(kdslash::kdslash ALIAS kdslash)

@@ -91,10 +91,10 @@ Geometry suite_geometry(Settings settings, const SuiteRow& row) {
 }
 
 void refuse_changes_to_suite(const Settings& settings) {
-  std::set<std::string> allowed = {"--suite",      "--operator", "--grid",       "--transport",
-                                   "--overlap",    "--seed",     "--tune",       "--json",
-                                   "--tune-cache", "--baseline", "--batches",    "--batch-time",
-                                   "--ranks",      "--dry-run",  "--fail-below", "--allow-missing"};
+  std::set<std::string> allowed = {"--suite",         "--operator",   "--grid",     "--transport",  "--overlap",
+                                   "--seed",          "--tune",       "--json",     "--tune-cache", "--baseline",
+                                   "--batches",       "--batch-time", "--ranks",    "--dry-run",    "--fail-below",
+                                   "--allow-missing", "--per-rank",   "--duration", "--timeout"};
   if (settings.suite == "solvers") {
     allowed.insert({"--gauge", "--beta", "--updates", "--tile", "--stored-phases", "--lattice", "--local-lattice"});
   } else {

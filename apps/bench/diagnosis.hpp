@@ -13,6 +13,18 @@ inline double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+inline double geometric_mean(const std::vector<double>& values) {
+  double sum = 0;
+  for (const double value : values) sum += std::log(value);
+  return std::exp(sum / static_cast<double>(values.size()));
+}
+
+// By what fraction a time has grown, from the median of the first third of its values to that of the last third.
+inline double drift(const std::vector<double>& times) {
+  const std::ptrdiff_t third = std::max<std::ptrdiff_t>(std::ssize(times) / 3, 1);
+  return median({times.end() - third, times.end()}) / median({times.begin(), times.begin() + third}) - 1;
+}
+
 // Seconds a call, over batches that each count as long as their slowest rank.
 struct Timing {
   double median = 0;

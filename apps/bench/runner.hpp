@@ -19,7 +19,8 @@ struct Measurement {
   int calls = 0;  // in a batch
   Verdict verdict;
   std::optional<Phases> phases;
-  std::array<std::string_view, 4> transports = {};
+  std::array<std::string_view, 4> transports = {};  // for each axis, the slowest of any rank
+  std::vector<std::string_view> transports_used;
   std::vector<double> rank_seconds;  // of each rank's own kernels, for one call
   std::vector<Json> rank_sensors;
   std::optional<SolveResult> solve;
@@ -57,7 +58,7 @@ class Runner {
       const Application application = application_of(item.action, item.form, dagger, item.options);
       result.verdict = expected_for(links.gauge(), application, out.sites()).judge(out, dirac.tolerance());
     }
-    result.transports = dirac.transports();
+    gather_transports(dirac, result);
     result.rank_seconds = {result.timing.median};
     if (ranks_in() > 1) {
       // A batch must outlast several of the system's time slices, or a rank that shares its core would not show.
@@ -77,6 +78,18 @@ class Runner {
   void describe_links_to(Report& report) const { links_->describe_to(report); }
 
  private:
+  static void gather_transports(const Operator& dirac, Measurement& result) {
+    constexpr std::array<std::string_view, 6> fastest_first = {"none", "self", "peer", "nccl", "device", "host"};
+    for (const std::string_view transport : fastest_first) {
+      std::array<double, 4> users = {};
+      for (int axis = 0; axis < 4; ++axis) users[axis] = dirac.transports()[axis] == transport ? 1 : 0;
+      sum_in_place(MPI_COMM_WORLD, users.data(), users.size());
+      for (int axis = 0; axis < 4; ++axis)
+        result.transports[axis] = users[axis] > 0 ? transport : result.transports[axis];
+      if (transport != "none" && std::ranges::max(users) > 0) result.transports_used.push_back(transport);
+    }
+  }
+
   void time(const std::function<void()>& call, Measurement& result) const {
     Sensors sensors(device_id_);
     result.timing = time_batches(call, settings_.batches, result.calls, [&] { sensors.sample(); });

@@ -12,9 +12,10 @@
 
 namespace kdslash::app {
 
-// Equal for results that are like for like. A key that is absent has the value of a plain run on one rank.
+// Equal for results that are like for like. A key that is absent has the value of a plain run on one rank. With
+// `per_rank`, a rank's volume stands for the lattice, its partitions and its number of ranks.
 template <class AnyJson>
-std::string identity(const AnyJson& result) {
+std::string identity(const AnyJson& result, bool per_rank) {
   const std::string partition = canonical(result.value("partition", ""));
   Geometry geometry = {.grid = result.value("grid", Extents{1, 1, 1, 1})};
   double ranks = 1;
@@ -22,19 +23,19 @@ std::string identity(const AnyJson& result) {
     ranks *= geometry.grid[axis];
     geometry.partition[axis] = partition.find(axis_letters[axis]) != std::string::npos;
   }
-  // A solve of the suite is known by its name.
-  if (result.contains("case"))
-    return join({result.at("case").template get<std::string>(),
-                 to_string(result.value("lattice", Extents{32, 32, 32, 32})), partitioned_axes(geometry),
-                 fixed(ranks, 0)});
+  const Extents lattice = result.contains("case") ? result.value("lattice", Extents{32, 32, 32, 32})
+                                                  : result.at("lattice").template get<Extents>();
+  const std::string whole = join({to_string(lattice), partitioned_axes(geometry), fixed(ranks, 0)});
+  // A solve of the suite is known by its name. Its iterations depend on the whole lattice.
+  if (result.contains("case")) return join({result.at("case").template get<std::string>(), whole});
+  const double sites = std::accumulate(lattice.begin(), lattice.end(), 1.0, std::multiplies());
   return join({canonical(result.at("operator").template get<std::string>()),
                canonical(result.at("form").template get<std::string>()),
                canonical(result.at("precision").template get<std::string>()),
-               concat(result.at("reconstruct").template get<int>()),
-               to_string(result.at("lattice").template get<Extents>()), concat(result.value("ls", 1)),
+               concat(result.at("reconstruct").template get<int>()), concat(result.value("ls", 1)),
                concat(result.value("rhs", 1)), concat(result.value("dagger", false)),
-               concat(result.value("temporal_gauge", false)), partitioned_axes(geometry),
-               canonical(result.value("halo_precision", "")), fixed(ranks, 0)});
+               concat(result.value("temporal_gauge", false)), canonical(result.value("halo_precision", "")),
+               per_rank ? fixed(sites / ranks, 0) : whole});
 }
 
 // Lines for beneath a result's row: its wrong ranks, its slow ones, and GPUs that were throttled.
@@ -64,18 +65,13 @@ inline std::vector<std::string> remarks(const Json& result) {
   return lines;
 }
 
-inline double geometric_mean(const std::vector<double>& values) {
-  double sum = 0;
-  for (const double value : values) sum += std::log(value);
-  return std::exp(sum / static_cast<double>(values.size()));
-}
-
 // Calls read(document) on a stored result. `option` names the file in a refusal.
 inline void read_stored(const std::string& option, const std::string& path,
                         const std::function<void(const nlohmann::json&)>& read) {
   const auto refusal = [&](const std::string& cause) { return Error(concat(option, " '", path, "': ", cause)); };
   try {
     nlohmann::json document = read_json(path);
+    if (document.contains("links")) document["results"] = nlohmann::json::array();
     for (nlohmann::json& result : document.at("results")) {
       if (result.contains("time_s") && !result.contains("time_us"))
         result["time_us"] = 1e6 * result["time_s"].get<double>();
@@ -98,20 +94,18 @@ inline Json system_of(const nlohmann::json& document) {
 // The times in a file of bench's shape.
 class Baseline {
  public:
-  Baseline(const std::string& option, const std::string& path) {
-    read_stored(option, path, [&](const nlohmann::json& document) {
-      system_ = system_of(document);
-      device_ = system_.value("device", "");
-      for (const nlohmann::json& result : document.at("results")) {
-        if (!result.value("verified", true)) continue;
-        if (!places_.emplace(identity(result) + result.value("transport", "auto"), cases_.size()).second) continue;
-        places_.emplace(identity(result), cases_.size());
-        Json& kept = cases_.emplace_back(Json::object());
-        for (const auto& [key, value] : result.items()) {
-          if (key != "ranks") kept[key] = value;  // which on a large machine is nearly all of the file
-        }
+  Baseline(const nlohmann::json& document, bool per_rank)
+      : system_(system_of(document)), device_(system_.value("device", "")), per_rank_(per_rank) {
+    for (const nlohmann::json& result : document.at("results")) {
+      if (!result.value("verified", true)) continue;
+      const std::string key = identity(result, per_rank_);
+      if (!places_.emplace(key + result.value("transport", "auto"), cases_.size()).second) continue;
+      places_.emplace(key, cases_.size());
+      Json& kept = cases_.emplace_back(Json::object());
+      for (const auto& [name, value] : result.items()) {
+        if (name != "ranks") kept[name] = value;  // which on a large machine is nearly all of the file
       }
-    });
+    }
   }
 
   const Json& system() const { return system_; }
@@ -126,12 +120,12 @@ class Baseline {
     return cases_.size() + 1 - matched.size();
   }
 
-  // The case that does the same work as an entry of `results`, on as many ranks and the same partitions.
+  // The case that has the identity of an entry of `results`.
   // Of several, it takes the one with the same transport. Null if there is none.
   template <class AnyJson>
   const Json* like(const AnyJson& result) const {
-    auto found = places_.find(identity(result) + result.value("transport", "auto"));
-    if (found == places_.end()) found = places_.find(identity(result));
+    auto found = places_.find(identity(result, per_rank_) + result.value("transport", "auto"));
+    if (found == places_.end()) found = places_.find(identity(result, per_rank_));
     return found == places_.end() ? nullptr : &cases_[found->second];
   }
 
@@ -148,13 +142,14 @@ class Baseline {
  private:
   Json system_;
   std::string device_;
+  bool per_rank_;
   std::vector<Json> cases_;
   std::map<std::string, std::size_t> places_;
 };
 
 // These read the report's `results`, and add to its text and its JSON. A result that failed its check earns nothing.
 // This one returns the status that --fail-below calls for.
-inline int report_baseline(const Settings& settings, const Baseline& baseline, std::size_t missing, Report& report) {
+inline int report_baseline(const Settings& settings, const std::string& device, std::size_t missing, Report& report) {
   std::vector<double> ratios;
   const std::size_t cases = report.json().at("results").size();
   for (const Json& result : report.json().at("results")) {
@@ -162,7 +157,7 @@ inline int report_baseline(const Settings& settings, const Baseline& baseline, s
   }
   Json& summary = report.json()["baseline"];
   summary["file"] = settings.baseline;
-  summary["device"] = baseline.device();
+  summary["device"] = device;
   summary["cases"] = ratios.size();
   summary["missing_cases"] = missing;
   if (ratios.empty()) return 0;

@@ -15,25 +15,26 @@ namespace kdslash::app {
 inline constexpr int min_calls = 3;
 inline constexpr int max_calls = 1 << 24;
 
-inline double slowest(double seconds) { return all_reduce(MPI_COMM_WORLD, seconds, MPI_MAX); }
+inline double slowest(double seconds, MPI_Comm comm = MPI_COMM_WORLD) { return all_reduce(comm, seconds, MPI_MAX); }
 
-inline void start_together() {
+inline void start_together(MPI_Comm comm = MPI_COMM_WORLD) {
   fence();
-  MPI_Barrier(MPI_COMM_WORLD);
+  watched(MPI_Barrier, comm);
 }
 
-inline double time_batch(const std::function<void()>& call, int calls) {
-  start_together();
-  return slowest(seconds_of([&] {
+inline double time_batch(const std::function<void()>& call, int calls, MPI_Comm comm = MPI_COMM_WORLD) {
+  start_together(comm);
+  const double own = seconds_of([&] {
     for (int i = 0; i < calls; ++i) call();
-  }));
+  });
+  return slowest(own, comm);
 }
 
 // Makes the first call, which may tune and allocate, then warms up. Returns the calls that fill a batch.
-inline int warm_up(const std::function<void()>& call, double batch_seconds) {
+inline int warm_up(const std::function<void()>& call, double batch_seconds, MPI_Comm comm = MPI_COMM_WORLD) {
   call();
   for (int calls = 1; calls < max_calls; calls *= 2) {
-    const double seconds = time_batch(call, calls);
+    const double seconds = time_batch(call, calls, comm);
     if (seconds >= batch_seconds / 2)
       return std::max(min_calls, static_cast<int>(std::ceil(calls * batch_seconds / seconds)));
   }

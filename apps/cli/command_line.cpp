@@ -86,7 +86,8 @@ Parameters batches(Settings& s) {
 Parameters gate(Settings& s) {
   return {
       {"fail-below", s.fail_below, "Exit with 1 if a case's speed over the baseline's is below this", above_zero},
-      {"allow-missing", s.allow_missing, "Let --fail-below pass when the baseline has cases that the new run lacks"}};
+      {"allow-missing", s.allow_missing, "Let --fail-below pass when the baseline has cases that the new run lacks"},
+      {"per-rank", s.per_rank, "Compare cases of equal volume a rank, whatever their numbers of ranks"}};
 }
 
 void add_dry_run(Subcommand& sub) {
@@ -109,7 +110,8 @@ Subcommand declare_bench(CLI::App& app) {
             if (s.suite == "solvers") s.batches = 3;
           });
   sub.add_table([](Settings& s) -> Parameters {
-    return {{"sizes", s.sizes, "Run each case at each L^4 a rank", 2, max_extent}};
+    return {{"sizes", s.sizes, "Run each case at each L^4 a rank", 2, max_extent},
+            {"duration", s.duration, "Burn-in: repeat the cases and their checks for so many seconds", above_zero}};
   });
   sub.add_path("--baseline", "Compare with the times in a JSON file of bench's shape", &Settings::baseline);
   sub.add_table(gate);
@@ -120,7 +122,8 @@ Subcommand declare_bench(CLI::App& app) {
 }
 
 Subcommand declare_compare(CLI::App& app) {
-  Subcommand sub(app, "compare", compare, "Compare two stored results of bench", "old.json new.json --fail-below 0.95");
+  Subcommand sub(app, "compare", compare, "Compare two stored results of bench or comms",
+                 "old.json new.json --fail-below 0.95");
   sub.add_path("OLD", "The baseline", &Settings::baseline)->required();
   sub.add_path("NEW", "The result to judge", &Settings::in)->required();
   sub.add_table(gate);
@@ -131,6 +134,7 @@ Subcommand declare_comms(CLI::App& app) {
   Subcommand sub(app, "comms", comms, "Time the network alone: halo exchanges and the all-reduce", "--json comms.json");
   sub.add_table([](Settings& s) -> Parameters {
     return {
+        {"links", s.links, "Time each pair of neighbouring ranks on its own, and name the slow ones"},
         {"bytes", s.bytes, "What a rank sends in an exchange, half to each side", 32, 1 << 30},
         {"grid", s.lattice_options.grid, "Ranks along each axis; by default nearest to a hypercube", 1, max_extent}};
   });
@@ -220,6 +224,12 @@ void require_multiples(const char* option, std::vector<int>& values, int unit) {
 Settings completed(Settings s) {
   if (s.lattice && s.local_lattice) throw Error("--local-lattice excludes --lattice; give one of them");
   if (s.fail_below && s.baseline.empty()) throw Error("--fail-below needs --baseline");
+  if (s.per_rank && s.baseline.empty()) throw Error("--per-rank needs --baseline");
+  // Long batches keep the device hot, since it idles while a case is set up and checked.
+  if (s.duration && !s.has("--batch-time") && s.suite != "weak")
+    s.batch_seconds = std::clamp(*s.duration / 200, 0.02, 0.7);
+  if (s.links && !s.has("--transport")) s.transports = {Transport::Auto};
+  if (s.links && s.transports.size() > 1) throw Error("--links times one --transport at a time");
   if (s.batches * s.batch_seconds > 3600)
     throw Error("for --batches times --batch-time, the limit is 3600 seconds a case");
   require_multiples("--sizes", s.sizes, 2);
@@ -228,12 +238,24 @@ Settings completed(Settings s) {
   if (s.suite == "weak") s.gauge = "weak";
   if (s.suite == "solvers" && !s.has("--gauge")) s.gauge = "quenched";
   s.options.stout = unless_switched_off(s.options.stout, s.has("--stout-rho"), s.has("--stout-steps"));
-  s.all_transports = s.has("--transport") ? canonical(s.given.at("--transport")) == "all" : s.command == comms;
+  s.all_transports =
+      s.has("--transport") ? canonical(s.given.at("--transport")) == "all" : s.command == comms && !s.links;
   if (!s.transports.empty()) s.lattice_options.transport = s.transports.front();
   return s;
 }
 
 }  // namespace
+
+double timeout_in(int argc, char** argv) try {
+  double seconds = Settings().timeout;
+  CLI::App app;
+  app.allow_extras()->set_help_flag();
+  app.add_option("--timeout", seconds)->check(CLI::Range(0.0, HUGE_VAL));
+  app.parse(argc, argv);
+  return seconds;
+} catch (const CLI::ParseError&) {
+  return Settings().timeout;
+}
 
 std::optional<Settings> parse_command_line(int argc, char** argv) {
   CLI::App app("Lattice-QCD Dirac operators on Kokkos and MPI. Run it alone or under mpirun or srun.", "kdslash");

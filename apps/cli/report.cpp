@@ -1,7 +1,11 @@
 #include "cli/report.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
+#include <csignal>
 #include <ctime>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <thread>
@@ -9,6 +13,7 @@
 
 #include "cli/links.hpp"
 #include "cli/values.hpp"
+#include "core/host.hpp"
 #include "io/atomic_file.hpp"
 #include "io/file_name.hpp"
 #include "operators/actions/description.hpp"
@@ -79,6 +84,19 @@ Json describe_system(const std::vector<RankInfo>& ranks, const std::vector<std::
           {"date", utc_now()}};
 }
 
+// What standard output gets if a signal ends the run.
+std::atomic<const std::string*> last_words = nullptr;
+
+void speak_and_end(int signal) {
+  if (const std::string* text = last_words.exchange(nullptr))
+    std::ignore = write(STDOUT_FILENO, text->data(), text->size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Paths and arguments may hold any bytes, and JSON only UTF-8.
+std::string file_text(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
 }  // namespace
 
 Report::Report(const Settings& settings, const std::vector<std::string>& command_line)
@@ -88,6 +106,8 @@ Report::Report(const Settings& settings, const std::vector<std::string>& command
     warn(MPI_COMM_WORLD, "ranks share a GPU, so times say nothing about scaling; start one rank for each GPU");
   json()["schema"] = 1;
   json()["system"] = describe_system(ranks_, command_line);
+  if (const std::string vendor = build_info().gpu ? "" : gpu_vendor(); !vendor.empty())
+    json()["system"]["unused_gpu"] = vendor;
 }
 
 void Report::print(const std::string& line) const {
@@ -106,14 +126,30 @@ int Report::fail(const std::string& cause) const {
   return 1;
 }
 
-void Report::finish() const {
-  // Paths and arguments may hold any bytes, and JSON only UTF-8.
-  const auto text = [&] { return json_.dump(1, ' ', false, Json::error_handler_t::replace) + '\n'; };
+void Report::save() const {
   on_root("--json", [&] {
     if (json_path_ == "-") {
-      std::cout << text() << std::flush;
+      delete last_words.exchange(new std::string(file_text(json_)));
+      for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, speak_and_end);
+    } else if (!json_path_.empty() && !is_stream(json_path_)) {
+      write_text_atomically(json_path_, file_text(json_));
+    }
+  });
+}
+
+void Report::finish() const {
+  const Json& system = json_.at("system");
+  if (system.contains("unused_gpu"))
+    print(concat("\nThis node's ", text_of(system.at("unused_gpu")),
+                 " GPU went unused, since this build runs on the CPU. ",
+                 "To use it, put a Kokkos and\na Kokkos Kernels that were built for it on CMAKE_PREFIX_PATH, and run ",
+                 "scripts/run.sh: see docs/install.md."));
+  on_root("--json", [&] {
+    if (json_path_ == "-") {
+      delete last_words.exchange(nullptr);
+      std::cout << file_text(json_) << std::flush;
     } else if (!json_path_.empty()) {
-      write_text_atomically(json_path_, text());
+      write_text_atomically(json_path_, file_text(json_));
     }
   });
   on_root("standard output", [&] {

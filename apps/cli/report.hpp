@@ -23,6 +23,8 @@ class Report {
 
   Json& json() { return json_; }
   const std::vector<RankInfo>& ranks() const { return ranks_; }
+  // Keeps the JSON so far from being lost if the run is killed. Collective.
+  void save() const;
   // Writes the JSON, if it was asked for, and throws if any output was lost. Collective.
   void finish() const;
 

@@ -44,12 +44,16 @@ struct Settings {
   std::string in;
   std::string out;
   std::string json;
+  double timeout = 600;  // seconds
 
   // bench, compare and comms
   std::string suite;  // its name
   std::string baseline;
   std::optional<double> fail_below;
   bool allow_missing = false;
+  bool per_rank = false;
+  std::optional<double> duration;
+  bool links = false;
   std::vector<int> sizes;
   std::vector<int> bytes = {32, 8192, 131072, 2097152, 16777216};
   int batches = 7;
@@ -74,10 +78,13 @@ struct Settings {
 
 // Empty when the help or the version was asked for, which rank 0 has then printed. Throws on bad input.
 std::optional<Settings> parse_command_line(int argc, char** argv);
+// --timeout alone, which is needed before MPI starts. A bad value gives the default, and is refused later.
+double timeout_in(int argc, char** argv);
 
 int bench(const Settings& settings, Report& report);
 int compare(const Settings& settings, Report& report);
 int comms(const Settings& given, Report& report);
+int time_links(const Settings& settings, const Geometry& geometry, Report& report);  // comms --links
 int verify(const Settings& settings, Report& report);
 int apply(const Settings& settings, Report& report);
 int solve(const Settings& settings, Report& report);

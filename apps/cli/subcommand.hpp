@@ -28,6 +28,9 @@ class Subcommand {
         concat("Example:\n  kdslash ", name, " ", example, "\n\nOptions that begin with --kokkos- go to Kokkos."));
     add({"--json", "FILE", "", "Write the result as JSON; with -, standard output holds the JSON alone"},
         [](Settings& s, Text text) { s.json = text == "-" ? text : parse_path(text); });
+    add_table([](Settings& s) -> Parameters {
+      return {{"timeout", s.timeout, "Seconds that a rank waits for others before it ends the job; 0 for ever", 0}};
+    });
   }
 
   // Options are read in the order in which they are added. One without a type is a flag.

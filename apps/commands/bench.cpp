@@ -1,4 +1,5 @@
 // kdslash bench: times operators, and checks what it times.
+#include "bench/burn_in.hpp"
 #include "bench/runner.hpp"
 #include "bench/summary.hpp"
 #include "cli/verdicts.hpp"
@@ -82,6 +83,7 @@ void add_measurement(Json& entry, const Measurement& measured, double bandwidth)
   entry["roofline_fraction"] = bytes_per_second / bandwidth;
   entry.update(describe_verdict(measured.verdict));
   entry["transports"] = measured.transports;
+  entry["transports_used"] = measured.transports_used;
   if (!measured.phases) return;
   const auto [pack, exchange, interior, exterior] = *measured.phases;
   entry["phases_us"] = {
@@ -108,7 +110,7 @@ void print_result(const Report& report, const Table& table, const Case& item, co
   std::vector<std::string> carried;
   for (int axis = 0; axis < 4; ++axis) {
     if (item.geometry.partitioned(axis))
-      carried.push_back(concat(axis_letters[axis], ' ', entry.at("transports").at(axis).get<std::string>()));
+      carried.push_back(concat(axis_letters[axis], ' ', text_of(entry.at("transports").at(axis))));
   }
   report.print(concat("  grid ", to_string(item.geometry.grid), ", halo along ", join(carried),
                       "; phases in us: ", join(phases)));
@@ -154,7 +156,11 @@ void print_heading(const Settings& settings, double bandwidth, const Report& rep
 int bench(const Settings& settings, Report& report) {
   const std::vector<Case> cases = choose_cases(settings);
   std::optional<Baseline> baseline;
-  if (!settings.baseline.empty()) check_baseline(settings, baseline.emplace("--baseline", settings.baseline), cases);
+  if (!settings.baseline.empty()) {
+    read_stored("--baseline", settings.baseline,
+                [&](const auto& stored) { baseline.emplace(stored, settings.per_rank); });
+    check_baseline(settings, *baseline, cases);
+  }
   if (settings.dry_run) return list_cases(settings, cases, report);
   const Case& largest =
       *std::ranges::max_element(cases, {}, [&](const Case& item) { return memory_bytes(settings, item); });
@@ -169,25 +175,36 @@ int bench(const Settings& settings, Report& report) {
   const Table table = case_table(cases, columns);
 
   Runner runner(settings, cases, report.ranks().at(rank_in()).device_id);
-  for (const Case& item : cases) {
-    const Region region("kdslash::case::" + join(case_cells(item), " "));
-    const Measurement measured = runner.run(item);
-    Json entry = describe_plan(settings, item);
-    add_measurement(entry, measured, bandwidth);
-    add_ranks(entry, measured, report.ranks());
-    if (baseline) baseline->rate(entry);
-    // The table starts only now, so that the links' warnings and refusals do not land inside it.
-    if (&item == &cases.front()) {
-      print_heading(settings, bandwidth, report);
-      if (settings.suite == "solvers") runner.describe_links_to(report);
-      report.print(table.header());
+  // The later rounds of a burn-in print only the cases that fail.
+  const auto run_round = [&](bool first) {
+    report.json()["results"] = Json::array();
+    for (const Case& item : cases) {
+      const Region region("kdslash::case::" + join(case_cells(item), " "));
+      const Measurement measured = runner.run(item);
+      Json entry = describe_plan(settings, item);
+      add_measurement(entry, measured, bandwidth);
+      add_ranks(entry, measured, report.ranks());
+      if (baseline) baseline->rate(entry);
+      // The table starts only now, so that the links' warnings and refusals do not land inside it.
+      if (first && &item == &cases.front()) {
+        print_heading(settings, bandwidth, report);
+        if (settings.suite == "solvers") runner.describe_links_to(report);
+        report.print(table.header());
+      }
+      if (first || !measured.verdict.passed()) print_result(report, table, item, entry);
+      report.json()["results"].push_back(entry);
     }
-    print_result(report, table, item, entry);
-    report.json()["results"].push_back(entry);
+  };
+  BurnIn burn_in(settings.duration.value_or(0), report);
+  run_round(true);
+  if (settings.duration) {
+    while (burn_in.add_round()) run_round(false);
+    burn_in.conclude();
   }
   if (!settings.suite.empty()) report_score(settings.suite, report);
-  const int status =
-      baseline ? report_baseline(settings, *baseline, baseline->missing_from(report.json().at("results")), report) : 0;
+  const int status = baseline ? report_baseline(settings, baseline->device(),
+                                                baseline->missing_from(report.json().at("results")), report)
+                              : 0;
   return std::max(status, report_checks(report));
 }
 

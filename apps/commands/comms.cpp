@@ -50,11 +50,14 @@ Json time_all_reduce(const Settings& settings, std::size_t count) {
 
 int comms(const Settings& given, Report& report) {
   Settings settings = given;
+  if (settings.links && ranks_in() == 1) throw Error("--links times pairs of ranks; start at least two");
+  if (settings.links && settings.has("--partition")) throw Error("--links times pairs of ranks; leave --partition out");
   if (ranks_in() == 1 && !settings.has("--partition")) settings.lattice_options.partition = {false, false, false, true};
   const Geometry geometry = smallest_geometry(settings);
   std::erase_if(settings.transports,
                 [&](Transport transport) { return !transport_works(settings, geometry, transport); });
   require_memory(MPI_COMM_WORLD, 2.0 * std::ranges::max(settings.bytes), "the largest of --bytes");
+  if (settings.links) return time_links(settings, geometry, report);
 
   const Table table({{"kind", -9},
                      {"transport", -15},

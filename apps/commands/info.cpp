@@ -14,6 +14,7 @@ int info(const Settings& /*settings*/, Report& report) {
   report.print("Kokkos", build.kokkos_version);
   report.print("back end", build.backend);
   if (!build.gpu) report.print("SIMD", build.vector_bytes > 0 ? concat(8 * build.vector_bytes, " bits") : "none");
+  if (build.gpu) report.print("GPUs in sight", concat(device_count()));
   report.print("MPI", build.mpi_library);
   report.print();
 

@@ -1,7 +1,9 @@
 """The JSON that `kdslash bench` and `kdslash solve` write."""
 
+import contextlib
 import math
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -99,10 +101,29 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Score:
+    suite: str
+    value: float
+    complete: bool  # whether all of the suite's cases ran
+
+
+@dataclass(frozen=True)
+class BurnIn:
+    rounds: list[tuple[float, list[float]]]  # of each, the seconds at its end and the time of each case
+    complete: bool
+    drift: float  # of the case whose time has grown most
+    failed_round: int | None
+
+
+@dataclass(frozen=True)
 class Bench:
     system: dict[str, Any]
     bandwidth_gb_s: float
     results: list[Result]
+    score: Score | None = None
+    burn_in: BurnIn | None = None
+    throttling: tuple[str, ...] = ()  # the causes that any GPU gave
+    missing_cases: int = 0  # of the baseline
 
 
 def failed_rank_names(results: list[Result]) -> list[str]:
@@ -222,18 +243,58 @@ def _parse_result(entry: dict[str, Any]) -> Result:
     )
 
 
-def read_bench(path: Path) -> Bench:
+def _parse_burn_in(document: dict[str, Any]) -> BurnIn:
+    summary = document["burn_in"]
+    return BurnIn(
+        rounds=[(float(own["elapsed_s"]), list(map(positive, own["time_us"]))) for own in document["rounds"]],
+        complete=bool(summary["complete"]),
+        drift=max(map(float, summary["drift"])),
+        failed_round=int(summary["first_failure"]["round"]) if "first_failure" in summary else None,
+    )
+
+
+def _throttling(document: dict[str, Any]) -> tuple[str, ...]:
+    sensors = [own["gpu"] for entry in entries(document) for own in entry.get("ranks", []) if "gpu" in own]
+    causes = {cause for gpu in sensors for cause in gpu.get("throttling", [])}
+    return tuple(sorted(map(str, causes | set(document.get("burn_in", {}).get("throttled_ranks", {})))))
+
+
+def parse_system(document: dict[str, Any]) -> dict[str, Any]:
+    if document["schema"] != 1:
+        raise ValueError(f"its schema is {document['schema']}, not 1")
+    system = dict(document["system"])
+    if isinstance(system.get("command_line"), list):
+        system["command_line"] = shlex.join(system["command_line"])
+    return system
+
+
+def parse_bench(document: dict[str, Any]) -> Bench:
+    system = parse_system(document)
+    results = [_parse_result(entry) for entry in entries(document)]
+    if not results:
+        raise ValueError("it has no results")
+    suite = document.get("suite")
+    return Bench(
+        system,
+        positive(document["bandwidth_gb_s"]),
+        results,
+        score=Score(str(suite["name"]), positive(suite["score"]), bool(suite["complete"])) if suite else None,
+        burn_in=_parse_burn_in(document) if "burn_in" in document else None,
+        throttling=_throttling(document),
+        missing_cases=int(document.get("baseline", {}).get("missing_cases", 0)),
+    )
+
+
+@contextlib.contextmanager
+def reading(path: Path, command: str = "bench") -> Iterator[None]:
+    """Turns whatever goes wrong with a document into a refusal of its file."""
     try:
-        document = read_json(path)
-        if document["schema"] != 1:
-            raise ValueError(f"its schema is {document['schema']}, not 1")
-        results = [_parse_result(entry) for entry in entries(document)]
-        if not results:
-            raise ValueError("it has no results")
-        system = dict(document["system"])
-        if isinstance(system.get("command_line"), list):
-            system["command_line"] = shlex.join(system["command_line"])
-        return Bench(system, positive(document["bandwidth_gb_s"]), results)
+        yield
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is not the output of `kdslash bench --json`: {cause}") from error
+        raise InputError(f"{path} is not the output of `kdslash {command} --json`: {cause}") from error
+
+
+def read_bench(path: Path) -> Bench:
+    with reading(path):
+        return parse_bench(read_json(path))

@@ -12,7 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from .bench import PHASES, Bench, RankTime, Result, rank_name, size_text
+from .bench import PHASES, Bench, BurnIn, RankTime, Result, rank_name, size_text
+from .links import Link
 from .model import Prediction
 from .rows import Row, by_series
 from .study import State
@@ -335,4 +336,38 @@ def rates(rows: list[Row]) -> Chart:
         values = [value for value, _ in points]
         if done:
             axes.barh(places, values, height, xerr=_errors(points), color=_style(index)["color"], label=_text(run))
+    return _chart(axes)
+
+
+def burn_in(record: BurnIn) -> Chart:
+    """A line for each case."""
+    axes = _axes("Speed through the burn-in", "seconds", "speed over that of the first round")
+    seconds = [elapsed for elapsed, _ in record.rounds]
+    for times in zip(*(times for _, times in record.rounds), strict=False):
+        axes.plot(seconds, [times[0] / time for time in times], color=COLOURS[0], linewidth=1, marker=".", alpha=0.7)
+    if record.failed_round:
+        axes.axvline(seconds[-1], color=RED, label=f"wrong result in round {record.failed_round}")
+    _efficiency_y(axes)
+    return _chart(axes)
+
+
+def link_map(links: list[Link]) -> Chart:
+    """A cell for each rank and axis, for the link to the next rank. With many ranks, the worst of a group."""
+    ranks = 1 + max(max(link.ranks) for link in links)
+    size = math.ceil(ranks / RANK_GROUPS)
+    rows = list(dict.fromkeys(link.axis for link in links))
+    cells = [[math.nan] * math.ceil(ranks / size) for _ in rows]
+    for link in sorted(links, key=lambda link: -link.relative):
+        cells[rows.index(link.axis)][link.ranks[0] // size] = link.relative
+    axes = _axes("Link from each rank to the next", "rank", "along", height=1.6 + 0.45 * len(rows))
+    extent = (-0.5, len(cells[0]) * size - 0.5, len(rows) - 0.5, -0.5)
+    image = axes.imshow(cells, cmap="inferno", vmin=0, vmax=1.05, extent=extent, aspect="auto", interpolation="none")
+    bar = axes.figure.colorbar(image, location="bottom", pad=0.3, shrink=0.6, format=PercentFormatter(1))
+    bar.set_label("bandwidth over the usual one of its kind")
+    if slow := [(link.ranks[0], rows.index(link.axis)) for link in links if link.slow]:
+        axes.scatter(
+            *zip(*slow, strict=True), s=110, facecolors="none", edgecolors=COLOURS[0], linewidths=2, label="slow"
+        )
+    axes.set_yticks(range(len(rows)), map(_text, rows))
+    axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True))
     return _chart(axes)

@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -75,7 +76,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
         help="more options for mpirun, srun or mpiexec",
     )
     add("--mpirun", default="mpirun", metavar="PROGRAM", help="default: the one on PATH")
-    add("--binary", metavar="FILE", help="default: the build of KDSLASH_PRESET, or the installed kdslash")
+    add("--binary", metavar="FILE", help="default: that of scripts/run.sh, or the installed kdslash")
     add("--check-with", metavar="FILE", help="a host build that checks the points, on a login node without a GPU")
     add("--dry-run", action="store_true", help="check the points and write their scripts; start nothing")
     add = run.add_argument_group("Slurm and PBS").add_argument
@@ -129,7 +130,8 @@ def _program(name: str, advice: str) -> str:
 def _default_binary() -> str:
     folder = Path(__file__).resolve().parents[1]
     if folder.name == "scripts":
-        return str(folder.parent / "build" / (os.environ.get("KDSLASH_PRESET") or "host") / "bin/kdslash")
+        ask = ["bash", "-c", 'source "$0" && printf %s "$build"', str(folder / "setup.sh")]
+        return os.fsdecode(subprocess.run(ask, stdout=subprocess.PIPE, check=False).stdout) + "/bin/kdslash"
     return str(folder.parents[1] / "bin/kdslash")  # installed in PREFIX/share/kdslash
 
 

@@ -19,6 +19,12 @@ th, td { padding: 0.25rem 0.7rem; border-bottom: 1px solid #ddd; text-align: lef
 td:not(:last-child) { white-space: nowrap; }
 .number { text-align: right; }
 .warning { border-left: 4px solid #B00020; background: #fdf3f4; padding: 0.5rem 0.8rem; }
+.verdict { border-left: 8px solid; padding: 0.6rem 1rem; margin: 1rem 0; overflow-wrap: anywhere; }
+.verdict p { margin: 0.2rem 0; }
+.verdict .score { font-size: 1.6rem; }
+.pass { border-color: #009E73; background: #effaf6; }
+.doubt { border-color: #E69F00; background: #fff8e8; }
+.fail { border-color: #B00020; background: #fdf3f4; }
 pre { background: #f5f5f5; padding: 0.7rem; white-space: pre-wrap; overflow-wrap: anywhere; }
 """
 
@@ -33,6 +39,11 @@ def element(tag: str, text: str) -> str:
 
 def warning(text: str) -> str:
     return f'<p class="warning">{escape(text)}</p>'
+
+
+def verdict(style: str, heading: str, score: str, reasons: Sequence[str]) -> str:
+    lines = f'<p class="score">{escape(score)}</p>' + "".join(element("p", reason) for reason in reasons)
+    return f'<div class="verdict {style}">{element("strong", heading)}{lines}</div>'
 
 
 def figure(svg: str, name: str, caption: str) -> str:

@@ -1,4 +1,4 @@
-"""Writes the CSV, the page and the charts for a study, for outputs of `kdslash bench`, or for several of either."""
+"""Writes the CSV, the page and the charts for a study, for results of `bench` and `comms --links`, or several."""
 
 import os
 import shlex
@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from . import InputError, charts, page, sections
-from .bench import read_bench, size_text
-from .files import check_distinct, write_csv, write_text
+from . import InputError, charts, links, page, sections, verdict
+from .bench import Bench, parse_bench, read_bench, reading, size_text
+from .files import check_distinct, read_json, write_csv, write_text
 from .model import Prediction
 from .network import Networks
 from .rows import Row, bench_rows, case_record, record, study_rows
@@ -81,14 +81,31 @@ def _has_speedups(rows: list[Row]) -> bool:
     return any(row.result and row.result.speedup for row in rows)
 
 
+def _read_result(file: Path) -> Bench | links.Links:
+    with reading(file):
+        document = read_json(file)
+        if "links" not in document:
+            return parse_bench(document)
+    with reading(file, "comms --links"):
+        return links.parse_links(document)
+
+
 def report_benches(files: list[Path], csv: Path, html: Path, chart_folder: Path, networks: Networks) -> Path:
     check_distinct(files, [csv, html])
     figures = Figures()
-    parts, all_rows = [], []
+    verdicts, parts, all_rows = [], [], []
+    networks_by_file: dict[str, links.Links] = {}
     for file in files:
-        bench = read_bench(file)
+        bench = _read_result(file)
+        parts.append(page.element("h2", f"{file.name}: {bench.system.get('device', '')}"))
+        if isinstance(bench, links.Links):
+            networks_by_file[file.name] = bench
+            verdicts.append(verdict.of_links(file.name, bench))
+            parts += sections.links(figures, bench)
+            continue
         rows = bench_rows(file.name, bench)
-        parts += [page.element("h2", f"{file.name}: {bench.system.get('device', '')}"), *sections.warnings(rows)]
+        verdicts.append(verdict.of_bench(file.name, bench))
+        parts += [*sections.warnings(rows), *sections.burn_in(figures, bench)]
         if _has_speedups(rows):
             parts.append(figures.add(charts.speedups(rows), "Speed-up", "Above 1 is faster than the baseline."))
         parts.append(figures.add(charts.roofline_fractions(rows), "Fraction of the roofline", ROOFLINE_CAPTION))
@@ -99,9 +116,12 @@ def report_benches(files: list[Path], csv: Path, html: Path, chart_folder: Path,
         if any(row.result and row.result.halo for row in rows):
             parts += sections.model(figures, "weak", *sections.predictions("weak", rows, networks), networks.origin)
         all_rows += rows
-    write_csv(csv, [record(row) for row in all_rows])
+    link_records = [links.record(name, link) for name, network in networks_by_file.items() for link in network.links]
+    write_csv(csv, [record(row) for row in all_rows] or link_records)
     figures.save(chart_folder, files)
-    write_text(html, page.document("kdslash benchmark", [*parts, sections.provenance(all_rows)]))
+    write_text(
+        html, page.document("kdslash benchmark", [*verdicts, *parts, sections.provenance(all_rows, networks_by_file)])
+    )
     return html
 
 
@@ -126,20 +146,22 @@ def overlay(paths: list[Path], folder: Path) -> Path:
     check_distinct([], paths)
     check_distinct(inputs, [folder / "overlay.csv", folder / "overlay.html"])
     unique = len({path.name for path in paths}) == len(paths)
-    studies, benches = [], []
+    studies, benches, verdicts = [], [], []
     for path in paths:
         label = path.name if unique and path.name else str(path)
         if path.is_dir():
             rows = study_rows(load_study(path))
             studies += [replace(row, name=f"{label}/{row.name}", series=f"{label}: {row.series}") for row in rows]
         else:
+            bench = read_bench(path)
+            verdicts.append(verdict.of_bench(label, bench))
             benches += [
                 replace(row, series=f"{row.case.label}, {size_text(row.case.local)}")
-                for row in bench_rows(label, read_bench(path))
+                for row in bench_rows(label, bench)
             ]
     figures = Figures()
     rows = studies + benches
-    parts = [*sections.warnings(rows), *sections.scaling(figures, studies)]
+    parts = [*verdicts, *sections.warnings(rows), *sections.scaling(figures, studies)]
     if benches:
         parts.append(figures.add(charts.rates(benches), "Rates", "Bars run from the slowest batch to the fastest."))
     parts += [*sections.sizes(figures, benches), sections.table(rows, with_runs=True), sections.provenance(rows)]

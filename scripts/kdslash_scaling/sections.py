@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import charts, page
-from .bench import Extents, extents_text, failed_rank_names
+from .bench import Bench, Extents, extents_text, failed_rank_names
 from .files import check_distinct, write_bytes, write_text
+from .links import Links
 from .model import Prediction, predict
 from .network import Networks
 from .rows import Row, by_series
@@ -122,9 +123,31 @@ def phases(figures: Figures, rows: list[Row]) -> list[str]:
     return [figures.add(charts.phases(rows), "Phases", caption)]
 
 
-def provenance(rows: list[Row]) -> str:
+def burn_in(figures: Figures, bench: Bench) -> list[str]:
+    caption = "A line for each case. The rest of this page shows the last round."
+    return [figures.add(charts.burn_in(bench.burn_in), "Burn-in", caption)] if bench.burn_in else []
+
+
+def links(figures: Figures, network: Links) -> list[str]:
+    """The map, and a table of the slow links or, if there are none, of the slowest few."""
+    caption = "A dark cell is a slow link. Where ranks are many, a cell shows the slowest link of a group of them."
+    ordered = sorted(network.links, key=lambda link: link.relative)
+    shown = [link for link in ordered if link.slow][:MOST_NAMED] or ordered[:10]
+    header = ["Link", "Transport", "Latency, µs", "GB/s", "Of the usual"]
+    cells = [
+        [own.name, own.transport, f"{own.latency_us:,.1f}", f"{own.gb_s:.3g}", f"{own.relative:.0%}"] for own in shown
+    ]
+    return [
+        figures.add(charts.link_map(network.links), "Links", caption),
+        page.element("p", f"The {len(shown)} slowest of {len(ordered):,} links:"),
+        page.table(header, cells, range(2, 5)),
+    ]
+
+
+def provenance(rows: list[Row], networks: dict[str, Links] | None = None) -> str:
     """What all runs have in common is said once."""
     systems = {row.name: row.bench.system for row in rows if row.bench}
+    systems |= {name: network.system for name, network in (networks or {}).items()}
     lines = []
     for key in dict.fromkeys(key for system in systems.values() for key in system):
         texts = {name: str(system.get(key, "")) for name, system in systems.items()}

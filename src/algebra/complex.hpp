@@ -108,7 +108,7 @@ KDSLASH_INLINE Vector<To, count> convert(const Vector<From, count>& v) {
   return result;
 }
 
-// Calls take(i, v[i]) for each element. A product that is worked out as it is used has an overload of its own.
+// Calls take(i, v[i]) for each element. A host's product, in row_by_row.hpp, has an overload of its own.
 template <class Real, int count, class Take>
 KDSLASH_INLINE void for_each_element(const Vector<Real, count>& v, const Take& take) {
   KDSLASH_UNROLL

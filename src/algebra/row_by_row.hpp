@@ -77,7 +77,7 @@ KDSLASH_INLINE void for_each_element(const RowByRow<Rows, Real, count>& product,
   }
 }
 
-// All of a product at once.
+// All of a product at once, for a caller that needs it whole.
 template <class Real, int count>
 KDSLASH_INLINE Vector<Real, count> worked_out(const Vector<Real, count>& product) {
   return product;

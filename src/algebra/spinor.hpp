@@ -83,16 +83,27 @@ struct Projector {
   }
 
   // Adds `weight` times the spinor that h stands for.
-  template <class Real, class Half>
-  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const Half& h) {
-    for_each_element(h, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA {
-      if constexpr (temporal) {
-        sum[temporal_half + i].add(weight + weight, z);
-      } else {
-        sum[i].add(weight, z);
-        sum[6 + 3 * Gamma::partner(i / 3) + i % 3].add(weight, times_i(z, 8 - Gamma::power(i / 3) - sign_power));
-      }
-    });
+  template <class Real>
+  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const HalfSpinor<Real>& h) {
+    KDSLASH_UNROLL
+    for (int i = 0; i < 6; ++i) add_element(sum, weight, i, h[i]);
+  }
+
+  // The same for a host's product, which hands over its elements as it works them out.
+  template <class Real, class Product>
+  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const Product& h) {
+    for_each_element(h, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA { add_element(sum, weight, i, z); });
+  }
+
+ private:
+  template <class Real>
+  KDSLASH_INLINE static void add_element(Spinor<Real>& sum, const Real& weight, int i, const Complex<Real>& z) {
+    if constexpr (temporal) {
+      sum[temporal_half + i].add(weight + weight, z);
+    } else {
+      sum[i].add(weight, z);
+      sum[6 + 3 * Gamma::partner(i / 3) + i % 3].add(weight, times_i(z, 8 - Gamma::power(i / 3) - sign_power));
+    }
   }
 };
 

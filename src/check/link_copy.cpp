@@ -1,6 +1,7 @@
 #include "check/link_copy.hpp"
 
 #include "check/sample.hpp"
+#include "core/waiting.hpp"
 
 namespace kdslash {
 
@@ -42,9 +43,9 @@ void LinkCopy::fetch() {
                                           [&](std::int64_t first, reference::Vector& run) { gauge_.read(first, run); });
     for (int axis = 0; axis < 4; ++axis) {
       if (places[axis] == 0) continue;
-      MPI_Sendrecv_replace(values.data(), static_cast<int>(2 * values.size()), MPI_DOUBLE,
-                           lattice.neighbour(axis, -places[axis]), 0, lattice.neighbour(axis, places[axis]), 0,
-                           lattice.comm(), MPI_STATUS_IGNORE);
+      watched(MPI_Sendrecv_replace, values.data(), static_cast<int>(2 * values.size()), MPI_DOUBLE,
+              lattice.neighbour(axis, -places[axis]), 0, lattice.neighbour(axis, places[axis]), 0, lattice.comm(),
+              MPI_STATUS_IGNORE);
     }
     auto next = values.begin();
     for (const std::int64_t site : sites) {

@@ -56,7 +56,7 @@ double copy_bandwidth(MPI_Comm comm) {
   const double moved = all_reduce(comm, 2.0 * repeats * static_cast<double>(bytes), MPI_SUM);
   double best = 0;
   for (int trial = 0; trial < 8; ++trial) {
-    MPI_Barrier(comm);
+    watched(MPI_Barrier, comm);
     const double own = seconds_of([&] {
       for (int i = 0; i < repeats; ++i) (trial % 2 == 0 ? kernel_copy : platform_copy)(to, from);
     });

@@ -13,11 +13,11 @@ std::vector<std::string> all_gather(MPI_Comm comm, const std::string& text) {
   const int ranks = ranks_in(comm);
   const int length = static_cast<int>(text.size());
   std::vector<int> lengths(ranks);
-  MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm);
+  watched(MPI_Allgather, &length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm);
   std::vector<int> starts(ranks + 1);
   std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
   std::string joined(starts.back(), ' ');
-  MPI_Allgatherv(text.data(), length, MPI_CHAR, joined.data(), lengths.data(), starts.data(), MPI_CHAR, comm);
+  watched(MPI_Allgatherv, text.data(), length, MPI_CHAR, joined.data(), lengths.data(), starts.data(), MPI_CHAR, comm);
   std::vector<std::string> texts(ranks);
   for (int rank = 0; rank < ranks; ++rank) texts[rank] = joined.substr(starts[rank], lengths[rank]);
   return texts;
@@ -26,16 +26,16 @@ std::vector<std::string> all_gather(MPI_Comm comm, const std::string& text) {
 std::vector<int> ranks_where(MPI_Comm comm, bool holds) {
   if (all_reduce(comm, holds ? 1 : 0, MPI_MAX) == 0) return {};
   std::vector<int> ranks(ranks_in(comm), holds ? rank_in(comm) : -1);
-  MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, ranks.data(), 1, MPI_INT, comm);
+  watched(MPI_Allgather, MPI_IN_PLACE, 0, MPI_INT, ranks.data(), 1, MPI_INT, comm);
   std::erase(ranks, -1);
   return ranks;
 }
 
 void broadcast_text(MPI_Comm comm, int root, std::string& text) {
   int length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, root, comm);
+  watched(MPI_Bcast, &length, 1, MPI_INT, root, comm);
   text.resize(length);
-  MPI_Bcast(text.data(), length, MPI_CHAR, root, comm);
+  watched(MPI_Bcast, text.data(), length, MPI_CHAR, root, comm);
 }
 
 void agree(MPI_Comm comm, const std::string& prefix, const std::function<void()>& step) {
@@ -48,7 +48,7 @@ void agree(MPI_Comm comm, const std::string& prefix, const std::function<void()>
     failed = rank_in(comm);
     message = prefix + (setting != nullptr ? setting->marked() : error.what());
   }
-  MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, comm);
+  watched(MPI_Allreduce, MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, comm);
   if (failed == INT_MAX) return;
   broadcast_text(comm, failed, message);
   throw BadSetting(failed == 0 ? message : concat(message, " (on rank ", failed, ")"));
@@ -79,7 +79,7 @@ std::shared_ptr<MPI_Comm> own_communicator() {
 
 std::shared_ptr<MPI_Comm> node_of(MPI_Comm comm) {
   auto node = own_communicator();
-  MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, node.get());
+  watched(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, node.get());
   return node;
 }
 

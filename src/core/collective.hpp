@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/waiting.hpp"
+
 namespace kdslash {
 
 // As in mpi_is(MPI_Finalized).
@@ -30,12 +32,12 @@ inline int ranks_in(MPI_Comm comm = MPI_COMM_WORLD) {
 }
 
 inline double all_reduce(MPI_Comm comm, double value, MPI_Op op) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, op, comm);
+  watched(MPI_Allreduce, MPI_IN_PLACE, &value, 1, MPI_DOUBLE, op, comm);
   return value;
 }
 
 inline void sum_in_place(MPI_Comm comm, void* doubles, std::size_t count) {
-  MPI_Allreduce(MPI_IN_PLACE, doubles, static_cast<int>(count), MPI_DOUBLE, MPI_SUM, comm);
+  watched(MPI_Allreduce, MPI_IN_PLACE, doubles, static_cast<int>(count), MPI_DOUBLE, MPI_SUM, comm);
 }
 
 // Every rank's text, on every rank.

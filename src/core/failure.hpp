@@ -45,7 +45,7 @@ inline void report(MPI_Comm comm, const std::string& message) {
 inline int run_guarded(const std::function<int()>& job) {
   // The job may fail in the middle of its own collectives, so failures meet on a communicator of their own.
   MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  watched(MPI_Comm_dup, MPI_COMM_WORLD, &comm);
   int status = failure_status;
   try {
     status = job();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 
 #include "core/message.hpp"
@@ -38,6 +39,24 @@ double free_in_group(const std::string& mount, std::string group, const char* li
 }  // namespace
 
 std::string processor_name() { return line_after("/proc/cpuinfo", "model name"); }
+
+std::string gpu_vendor(const std::string& root) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  for (const fs::path& file : fs::directory_iterator(root + "/dev", absent)) {
+    const std::string name = file.filename();
+    if (name.starts_with("nvidia") && number_in<int>(name.substr(6))) return "NVIDIA";
+  }
+  // A PCI class of 0x0300 is a display's adapter, such as the graphics inside a laptop's processor.
+  for (const fs::path& card : fs::directory_iterator(root + "/sys/class/drm", absent)) {
+    if (!fs::exists(fs::path(root + "/dev/dri") / card.filename(), absent)) continue;
+    if (line_after(card / "device/class", "").starts_with("0x0300")) continue;
+    const std::string vendor = line_after(card / "device/vendor", "");
+    if (vendor == "0x1002") return "AMD";
+    if (vendor == "0x8086") return "Intel";
+  }
+  return {};
+}
 
 double free_host_memory(const std::string& root) {
   double bytes = 1024 * number_after(root + "/proc/meminfo", "MemAvailable", HUGE_VAL);

@@ -8,6 +8,9 @@ namespace kdslash {
 // Empty if it is not known.
 std::string processor_name();
 
+// Whose computing GPUs this process could open: "NVIDIA", "AMD" or "Intel". Empty if there are none.
+std::string gpu_vendor(const std::string& root = "");
+
 // In bytes: what the node and the job's control group have left for all their processes, and what the limits of this
 // process leave it. `root` stands for "/".
 double free_host_memory(const std::string& root = "");

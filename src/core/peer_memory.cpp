@@ -40,7 +40,7 @@ PeerMemory::PeerMemory(MPI_Comm node, std::size_t bytes) : rank_(rank_in(node)),
     throw;
   }
   handles_.resize(opened_.size() * sizeof handle);
-  MPI_Allgather(&handle, sizeof handle, MPI_BYTE, handles_.data(), sizeof handle, MPI_BYTE, node);
+  watched(MPI_Allgather, &handle, sizeof handle, MPI_BYTE, handles_.data(), sizeof handle, MPI_BYTE, node);
 }
 
 PeerMemory::~PeerMemory() { static_cast<void>(KDSLASH_VENDOR(Free)(own_)); }
@@ -122,7 +122,7 @@ PeerMemory::PeerMemory(MPI_Comm node, std::size_t bytes) : rank_(rank_in(node)),
   void* start = nullptr;
   void* const into_start = static_cast<void*>(&start);
   const int status =
-      MPI_Win_allocate_shared(static_cast<MPI_Aint>(padded), 1, MPI_INFO_NULL, node, into_start, &window_);
+      watched(MPI_Win_allocate_shared, static_cast<MPI_Aint>(padded), 1, MPI_INFO_NULL, node, into_start, &window_);
   agree(node, "", [&] {
     if (status != MPI_SUCCESS) throw Error("this MPI makes no shared window");
   });
@@ -134,10 +134,10 @@ PeerMemory::PeerMemory(MPI_Comm node, std::size_t bytes) : rank_(rank_in(node)),
   }
   own_ = opened_.at(rank_);
   std::fill_n(own_, bytes, 0);
-  MPI_Barrier(node);
+  watched(MPI_Barrier, node);
 }
 
-PeerMemory::~PeerMemory() { MPI_Win_free(&window_); }
+PeerMemory::~PeerMemory() { watched(MPI_Win_free, &window_); }
 
 char* PeerMemory::open(int rank) { return opened_.at(rank); }
 
@@ -147,6 +147,7 @@ void signal_and_await(const Space& space, std::span<Flag* const> signalled, std:
                       Flag value) {
   wait_for(space, "kdslash::peer::packed");
   for (Flag* const flag : signalled) std::atomic_ref(*flag).store(value, std::memory_order_release);
+  const Waiting waiting;
   for (Flag* const flag : awaited) {
     for (unsigned tries = 1;
          static_cast<std::int32_t>(std::atomic_ref(*flag).load(std::memory_order_acquire) - value) < 0; ++tries) {

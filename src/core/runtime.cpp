@@ -99,7 +99,7 @@ Runtime::Runtime(int& argc, char** argv) : owns_kokkos_(!Kokkos::is_initialized(
   if (early_rank) unknown = start_kokkos(arguments, *early_rank);
   if (owns_mpi_) {
     int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    watched(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   }
   // A program that owns MPI may make a Runtime on some of its ranks alone, so nothing is collective then.
   if (owns_kokkos_ && !early_rank) {
@@ -116,7 +116,7 @@ Runtime::~Runtime() {
   if (is_forked_child) return;
   ended = ended || owns_kokkos_;
   if (owns_kokkos_) Kokkos::finalize();
-  if (owns_mpi_ && !mpi_is(MPI_Finalized)) MPI_Finalize();
+  if (owns_mpi_ && !mpi_is(MPI_Finalized)) watched(MPI_Finalize);
 }
 
 void require_mpi(MPI_Comm comm, const char* what) {
@@ -139,6 +139,7 @@ bool can_free(const char* what) {
 
 void fence() {
   require_kokkos("fence");
+  const Waiting waiting;  // a GPU may be waiting for a neighbour's face
   wait_for(Space(), "kdslash::fence");
 }
 

@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <optional>
+#include <thread>
 
 #include "core/device_traits.hpp"
+#include "core/waiting.hpp"
 
 namespace kdslash {
 
@@ -24,7 +26,9 @@ class Event {
   // Whether the work before the point is done.
   bool passed() const;
   void wait() const {
-    while (!passed()) continue;
+    const Waiting waiting;
+    // A thread of the network library may need this core to let the point pass.
+    while (!passed()) std::this_thread::yield();
   }
   // Makes the later work of `space` wait for the point.
   void hold(const Space& space) const;

@@ -67,6 +67,7 @@ BuildInfo build_info() {
 }
 
 std::string device_name() { return DeviceTraits::name(); }
+int device_count() { return DeviceTraits::count(); }
 int device_number() { return DeviceTraits::number(); }
 
 std::vector<RankInfo> rank_infos(MPI_Comm comm) {

@@ -31,6 +31,9 @@ std::string device_name();
 // The number by which its runtime knows this rank's GPU; -1 without one.
 int device_number();
 
+// The GPUs that this rank sees; 0 on a host back end.
+int device_count();
+
 // Whether MPI takes buffers in the memory that holds the fields, as it always does on a host back end.
 enum class Awareness : std::uint8_t { No, Unknown, Yes };
 Awareness mpi_awareness();

@@ -50,8 +50,7 @@ class Fermions {
   template <int lanes>
   KDSLASH_INLINE auto load_neighbour(int index) const {
     if constexpr (Store::template in_place<lanes>) {
-      return Scaled<const Value<lanes>&, Real<lanes>>{view<lanes>(index),
-                                                      broadcast<Real<lanes>>(1)};
+      return Scaled<const Value<lanes>&, Real<lanes>>{view<lanes>(index), broadcast<Real<lanes>>(1)};
     } else {
       return decode<lanes, true>(fetch<lanes>(index));
     }

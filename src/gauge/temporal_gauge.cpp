@@ -1,5 +1,6 @@
 #include "gauge/temporal_gauge.hpp"
 
+#include "core/waiting.hpp"
 #include "fields/site_access.hpp"
 #include "halo/link_halo.hpp"
 
@@ -44,12 +45,12 @@ TemporalGauge::TemporalGauge(const GaugeField& gauge) {
   std::vector<Link> host(lattice.local_volume() / lattice.local()[3], unit_link());
   const int doubles = static_cast<int>(18 * host.size());
   if (lattice.origin()[3] > 0)
-    MPI_Recv(host.data(), doubles, MPI_DOUBLE, lattice.neighbour(3, -1), 0, lattice.comm(), MPI_STATUS_IGNORE);
+    watched(MPI_Recv, host.data(), doubles, MPI_DOUBLE, lattice.neighbour(3, -1), 0, lattice.comm(), MPI_STATUS_IGNORE);
   const auto edge = to_device("kdslash::temporal_gauge::edge", host.data(), host.size());
   integrate(g_, edge, gauge.data().links);
   if (lattice.origin()[3] + lattice.local()[3] < lattice.global()[3]) {
     copy_to_host(host.data(), edge.data(), host.size());
-    MPI_Send(host.data(), doubles, MPI_DOUBLE, lattice.neighbour(3, 1), 0, lattice.comm());
+    watched(MPI_Send, host.data(), doubles, MPI_DOUBLE, lattice.neighbour(3, 1), 0, lattice.comm());
   }
 }
 

@@ -83,10 +83,20 @@ const Space& Exchange::start(bool beside) {
 
 void Exchange::send() {
   for (const auto& transport : transports_) transport->send(packing_);
+  if (std::ranges::any_of(transports_, &FaceTransport::needs_polling)) poller_ = std::this_thread::get_id();
+}
+
+void Exchange::poll() {
+  // A poll costs several microseconds.
+  constexpr std::chrono::microseconds interval(200);
+  if (poller_ != std::this_thread::get_id() || std::chrono::steady_clock::now() < next_poll_) return;
+  for (const auto& transport : transports_) transport->poll();
+  next_poll_ = std::chrono::steady_clock::now() + interval;
 }
 
 // MPI goes first, because its messages move only while it is called.
 void Exchange::finish() {
+  poller_ = {};
   for (auto transport = transports_.rbegin(); transport != transports_.rend(); ++transport)
     (*transport)->finish(packing_);
   if (!packing_.beside) return;

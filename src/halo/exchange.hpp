@@ -1,6 +1,8 @@
 // Exchanges a rank's faces, each over the best transport that reaches its neighbour.
 #pragma once
 
+#include <chrono>
+#include <thread>
 #include <vector>
 
 #include "core/streams.hpp"
@@ -26,6 +28,9 @@ class Exchange {
   // With `beside`, what is queued on the default instance before finish overlaps the packing and the transfer.
   const Space& start(bool beside);
   void send();
+  // Between send and finish, moves the faces on. MPI does that only while it is called, and a host that runs the
+  // interior pass itself would else not call it. Any thread may call this at any time, and as often as it likes.
+  void poll();
   void finish();
 
  private:
@@ -43,6 +48,8 @@ class Exchange {
   std::array<const FaceTransport*, 8> serving_ = {};
   std::array<Kind, 8> kinds_ = {};
   Packing packing_;
+  std::thread::id poller_;  // the thread that sent, while a face that needs polling is on its way
+  std::chrono::steady_clock::time_point next_poll_;
   Event input_ready_;
   Event packed_;
 };

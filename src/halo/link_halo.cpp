@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/system.hpp"
+#include "core/waiting.hpp"
 
 namespace kdslash {
 namespace {
@@ -44,8 +45,8 @@ LinkHalo::LinkHalo(const GaugeField& gauge, int depth)
         const int count = std::min(layer - first, sites_per_message);
         pack_layer(buffer, *this, axis, i - depth + (i < depth ? extents_[axis] : 0), first, count);
         copy_to_host(host.data(), buffer.data(), std::size_t{4} * count);
-        MPI_Sendrecv_replace(host.data(), 72 * count, MPI_DOUBLE, lattice.neighbour(axis, -from), 0,
-                             lattice.neighbour(axis, from), 0, lattice.comm(), MPI_STATUS_IGNORE);
+        watched(MPI_Sendrecv_replace, host.data(), 72 * count, MPI_DOUBLE, lattice.neighbour(axis, -from), 0,
+                lattice.neighbour(axis, from), 0, lattice.comm(), MPI_STATUS_IGNORE);
         copy_to_device(&shells_.data()[std::int64_t{4} * (starts_[axis] + i * layer + first)], host.data(),
                        std::size_t{4} * count);
       }

@@ -94,6 +94,8 @@ void write_text_atomically(const fs::path& path, std::string_view text) {
   pending.commit();
 }
 
+bool is_stream(const fs::path& path) { return !replaceable_target(path); }
+
 bool same_file(const fs::path& a, const fs::path& b) {
   std::error_code error;
   if (fs::is_regular_file(a, error) && fs::equivalent(a, b, error)) return true;

@@ -13,6 +13,9 @@ namespace kdslash {
 // A symbolic link is followed. A stream, such as /dev/stdout or a pipe, is written in place.
 void write_text_atomically(const std::filesystem::path& path, std::string_view text);
 
+// Whether that would write in place, so that a second text would follow the first.
+bool is_stream(const std::filesystem::path& path);
+
 // Throws now if writing to `path` is bound to fail. Leaves nothing behind.
 void check_writable(const std::filesystem::path& path);
 

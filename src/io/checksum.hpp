@@ -50,7 +50,8 @@ struct Checksum {
   void combine(MPI_Comm comm) {
     // Summed in 64 bits, because an MPI library's vectorised 32-bit sum need not wrap around.
     std::array<std::uint64_t, 2> wide = {words[0], words[1]};
-    MPI_Allreduce(MPI_IN_PLACE, wide.data(), 2, MPI_UINT64_T, kind == ChecksumKind::Nersc ? MPI_SUM : MPI_BXOR, comm);
+    watched(MPI_Allreduce, MPI_IN_PLACE, wide.data(), 2, MPI_UINT64_T, kind == ChecksumKind::Nersc ? MPI_SUM : MPI_BXOR,
+            comm);
     words = {static_cast<std::uint32_t>(wide[0]), static_cast<std::uint32_t>(wide[1])};
   }
 

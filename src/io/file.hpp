@@ -55,7 +55,7 @@ auto parse_header(MPI_Comm comm, const std::filesystem::path& path, const Parse&
   on_all_ranks(comm, path, [&] {
     if (rank_in(comm) == 0) header = parse(File(path, File::Mode::Read));
   });
-  MPI_Bcast(&header, sizeof header, MPI_BYTE, 0, comm);
+  watched(MPI_Bcast, &header, sizeof header, MPI_BYTE, 0, comm);
   return header;
 }
 

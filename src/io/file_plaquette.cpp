@@ -72,7 +72,7 @@ double mean_plaquette(MPI_Comm comm, const std::filesystem::path& path, const Li
     const File file(path, File::Mode::Read);
     for (std::size_t i = rank; i < list.size(); i += ranks) sum += plaquette_sum(file, layout, list[i]);
   });
-  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+  watched(MPI_Allreduce, MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
   return sum / (18 * static_cast<double>(volume(box.size)));
 }
 

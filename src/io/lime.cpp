@@ -153,7 +153,8 @@ std::string record_header(std::string_view type, std::int64_t length, std::uint1
   store(header.data() + 4, std::uint16_t{1}, std::endian::big);
   store(header.data() + 6, flags, std::endian::big);
   store(header.data() + 8, length, std::endian::big);
-  return header.replace(16, type.size(), type);
+  type.copy(header.data() + 16, type.size());
+  return header;
 }
 
 std::string text_record(std::string_view type, std::string text, std::uint16_t flags) {

@@ -61,7 +61,7 @@ void write_gauge(const GaugeField& gauge, const std::filesystem::path& path, Gau
   const auto frame = [&] { return writer.frame(lattice.global(), observables, layout.checksum); };
   layout.place(std::ssize(frame().before), lattice.global());
   // Rank 0 writes the header, so its length is the one that counts.
-  MPI_Bcast(&layout.array.offset, 1, MPI_INT64_T, 0, lattice.comm());
+  watched(MPI_Bcast, &layout.array.offset, 1, MPI_INT64_T, 0, lattice.comm());
 
   const auto write_links = [&](const io::File& file) {
     layout.checksum = io::store_links(gauge, file, layout, progress);

@@ -75,7 +75,7 @@ Lattice::Lattice(MPI_Comm comm, const Extents& global, const LatticeOptions& opt
     origin_[axis] = place[axis] * local_[axis];
   }
   comm_ = own_communicator();
-  MPI_Comm_dup(comm, comm_.get());
+  watched(MPI_Comm_dup, comm, comm_.get());
 }
 
 MPI_Comm Lattice::comm() const {

@@ -150,7 +150,7 @@ LaunchShape tuned_shape(const Tuner& tuner, MPI_Comm comm, const std::string& ke
   std::vector<int> n = rank == 0 ? cache.find(full_key) : std::vector<int>();
   const bool known = !n.empty();
   n.resize(6);
-  MPI_Bcast(n.data(), 6, MPI_INT, 0, comm);
+  watched(MPI_Bcast, n.data(), 6, MPI_INT, 0, comm);
   LaunchShape shape = {n[0], {{n[1], n[2], n[3]}, {n[4], n[5]}}};
   if (fits(shape, launch)) return shape;
   warn(comm, known ? "the tuning cache has an unusable entry for " + key + "; tuning it again" : "");

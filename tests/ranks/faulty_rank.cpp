@@ -1,6 +1,8 @@
 // A Kokkos tool that makes its rank compute wrongly. Just before each check, it changes every real of every fermion
-// field by one part in a thousand. The fields must be in double precision.
+// field by one part in a thousand. The fields must be in double precision. With KDSLASH_GOOD_CASES=N in the
+// environment, it spares the first N cases of bench.
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <span>
 #include <string_view>
@@ -12,6 +14,7 @@ struct MemorySpace {
 };
 
 std::map<void*, std::uint64_t> fields;  // with their bytes
+int cases = 0;
 
 }  // namespace
 
@@ -26,8 +29,13 @@ void kokkosp_deallocate_data(MemorySpace /*space*/, const char* /*label*/, void*
   fields.erase(data);
 }
 
+void kokkosp_push_profile_region(const char* label) {
+  if (std::string_view(label).starts_with("kdslash::case::")) ++cases;
+}
+
 void kokkosp_begin_parallel_reduce(const char* label, std::uint32_t /*device*/, std::uint64_t* /*kernel*/) {
   if (std::string_view(label) != "kdslash::fermion::largest") return;
+  if (const char* good = std::getenv("KDSLASH_GOOD_CASES"); good != nullptr && cases <= std::atoi(good)) return;
   // Some versions of Kokkos give the address of a header before the data, which must stay as it is.
   constexpr std::size_t header = 16;
   for (const auto& [data, bytes] : fields) {

@@ -34,7 +34,7 @@ class MpiTransport : public FaceTransport {
     ghosts_free_.record(packing.space);
     receiving_ = false;
     sent_ = 0;
-    advance();
+    if (DeviceTraits::gpu) advance();
   }
 
   void send(const Packing& packing) override {
@@ -48,7 +48,21 @@ class MpiTransport : public FaceTransport {
     advance();
   }
 
+  bool needs_polling() const override { return true; }
+
+  // Asking after a request that has not ended makes MPI move all of its messages on.
+  void poll() override {
+    for (const auto* requests : {&receives_, &sends_}) {
+      for (MPI_Request request : *requests) {
+        int ended = 0;
+        MPI_Request_get_status(request, &ended, MPI_STATUS_IGNORE);
+        if (ended == 0) return;
+      }
+    }
+  }
+
   void finish(const Packing& /*packing*/) override {
+    const Waiting waiting;
     const Space& uploads = side_instance(1);
     bool uploaded = false;
     for (int arrived = 0; arrived < count() || sent_ < count();) {
@@ -63,7 +77,7 @@ class MpiTransport : public FaceTransport {
       uploaded = uploaded || face.copied();
     }
     queued_ = false;
-    MPI_Waitall(count(), sends_.data(), MPI_STATUSES_IGNORE);
+    watched(MPI_Waitall, count(), sends_.data(), MPI_STATUSES_IGNORE);
     if (!uploaded) return;
     uploaded_.record(uploads);
     uploaded_.hold(Space());
@@ -85,13 +99,14 @@ class MpiTransport : public FaceTransport {
 
   int count() const { return static_cast<int>(sides_.size()); }
 
-  // Starts the requests whose buffers have become ready.
+  // Starts the requests whose buffers have become ready. Sends go first. A receive may answer the neighbour's offer of
+  // a large message at once, and over TCP the answer to our own offer would then queue behind that whole message.
   void advance() {
+    while (queued_ && sent_ < count() && faces_.at(sides_.at(sent_)).packed.passed()) MPI_Start(&sends_.at(sent_++));
     if (!receiving_ && ghosts_free_.passed()) {
       MPI_Startall(count(), receives_.data());
       receiving_ = true;
     }
-    while (queued_ && sent_ < count() && faces_.at(sides_.at(sent_)).packed.passed()) MPI_Start(&sends_.at(sent_++));
   }
 
   // A message's tag names the side of the rank that receives it.

@@ -31,7 +31,7 @@ ncclComm_t communicator(MPI_Comm comm) {
       if (ranks_share_a_gpu(rank_infos(comm))) throw Error("NCCL needs a GPU for each rank, and some ranks share one");
       ncclUniqueId id = {};
       agree(comm, "", [&] { check(rank_in(comm) == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
-      MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, comm);
+      watched(MPI_Bcast, &id, sizeof id, MPI_BYTE, 0, comm);
       agree(comm, "", [&] { check(ncclCommInitRank(&attempt.nccl, ranks_in(comm), id, rank_in(comm))); });
       // Unlike ncclCommDestroy, this waits for no other rank.
       Kokkos::push_finalize_hook([nccl = attempt.nccl] { ncclCommAbort(nccl); });

@@ -27,9 +27,9 @@ int reclaim(MPI_Comm node, Retired& retired) {
   std::vector<int> serials;
   for (const auto& entry : retired) serials.push_back(entry.first);
   int count = static_cast<int>(serials.size());
-  MPI_Bcast(&count, 1, MPI_INT, 0, node);
+  watched(MPI_Bcast, &count, 1, MPI_INT, 0, node);
   serials.resize(count);
-  MPI_Bcast(serials.data(), count, MPI_INT, 0, node);
+  watched(MPI_Bcast, serials.data(), count, MPI_INT, 0, node);
   for (const int serial : serials) {
     if (all_reduce(node, retired.contains(serial) ? 1 : 0, MPI_MIN) > 0) retired.erase(serial);
   }
@@ -146,11 +146,11 @@ PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, b
       if ((wanted >> side & 1U) != 0) attempt([&] { peer->greet(side, node_ranks.at(side)); });
     }
     wait_for(Space(), "kdslash::peer::greet");
-    MPI_Barrier(*node);
+    watched(MPI_Barrier, *node);
     for (int side = 0; side < 8; ++side) heard |= peer->greeted_from(side) ? 1U << side : 0;
   }
   std::vector<unsigned> all_heard(lattice.ranks());
-  MPI_Allgather(&heard, 1, MPI_UNSIGNED, all_heard.data(), 1, MPI_UNSIGNED, lattice.comm());
+  watched(MPI_Allgather, &heard, 1, MPI_UNSIGNED, all_heard.data(), 1, MPI_UNSIGNED, lattice.comm());
 
   PeerOffer offer = {.transport = nullptr};
   bool missed = false;

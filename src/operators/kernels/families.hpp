@@ -37,18 +37,36 @@ Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal =
   return {items, groups * slices, traversal == Traversal::Descending, stage, stage + groups * Hop::shared_bytes};
 }
 
+// A host's kernel, between whose teams the faces move on.
+template <class Kernel>
+struct Polling : Kernel {
+  Exchange* exchange;
+
+  void operator()(const Team& team) const {
+    Kernel::operator()(team);
+    if (exchange != nullptr) exchange->poll();
+  }
+};
+
 // Queues one kernel, whose teams each take so many groups.
 template <Precision precision, class Term, class Output, class Hop>
 void launch(const std::string& label, const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
-  using Unstaged = std::conditional_t<std::is_same_v<Term, NoTerm>, BareKernel<Hop, Output>, PlainKernel<Hop, Term, Output>>;
-  using WithStage = std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>, StagedXKernel<Hop, Term, Output>>;
+  using Unstaged =
+      std::conditional_t<std::is_same_v<Term, NoTerm>, BareKernel<Hop, Output>, PlainKernel<Hop, Term, Output>>;
+  using WithStage = std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>,
+                                       StagedXKernel<Hop, Term, Output>>;
   using Kernel = std::conditional_t<Term::staging == Staging::None, Unstaged, WithStage>;
   const Sharing sharing = sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal);
   Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers_for<precision, Hop, Term>()>> policy(
       sharing.teams(), DeviceTraits::gpu ? sharing.items_per_team : 1);
   const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
   if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
-  Kokkos::parallel_for(label, lightweight(policy), Kernel{hop, Term(context, pass), Output(context, pass), sharing});
+  const Kernel kernel = {hop, Term(context, pass), Output(context, pass), sharing};
+  if constexpr (DeviceTraits::gpu) {
+    Kokkos::parallel_for(label, lightweight(policy), kernel);
+  } else {
+    Kokkos::parallel_for(label, policy, Polling<Kernel>{kernel, context.exchange.get()});
+  }
 }
 
 // Turns the run-time choices of a pass into the template arguments of its kernel.
@@ -105,7 +123,8 @@ struct FamilyKernels : Kernels {
       with_reals(compressed.reconstruct, [&]<int reals>() {
         with_stencil<reals>(context, [&]<class Stencil>() {
           with_lanes(context.layout.lanes, [&]<int lanes>() {
-            using Legs = std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased>, VectorLegs<precision, Stencil>>;
+            using Legs =
+                std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased>, VectorLegs<precision, Stencil>>;
             if constexpr (lanes == 1 || !fifth || (reals == 18 && precision != Precision::Half))
               f.template operator()<InteriorHop<precision, Legs>>();
           });

@@ -44,8 +44,8 @@ class InteriorHop : public Legs {
   // U, and accumulate rebuilds the other half. The factor of a 16-bit ψ joins the weight, which saves 24 products.
   template <int number>
   KDSLASH_INLINE void add_leg(Value& sum, const typename Legs::Site& site) const {
-    auto step = Legs::step(number, site);
-    auto psi = in_.template load_neighbour<Legs::lanes>(step.neighbour);
+    const auto step = Legs::step(number, site);
+    const auto psi = in_.template load_neighbour<Legs::lanes>(step.neighbour);
     auto half = Spin::template project<Input::bias>(number, psi.value);
     Spin::accumulate(number, sum, Legs::weight(number, step, psi.scale), Legs::link_times(number, site, step, half));
   }

@@ -26,9 +26,8 @@ struct StagedKernel {
     auto* const stage = reinterpret_cast<Staged<Real>*>(work.stage);
     term.prepare(team, stage, work.items);
     hop.prepare(team, work);
-    SiteWalk<Hop> walk;
     for_each_item(team, work, [&](int item) {
-      const auto& site = walk(hop, work, item);
+      const auto site = hop.site(work, item);
       stage[item] = to_stage(hop(site), site.place, site.active);
     });
 
@@ -69,9 +68,8 @@ struct StagedXKernel {
     await_copies();
     team.team_barrier();
     term.mix(team, stage, work.items);
-    SiteWalk<Hop> walk;
     for_each_item(team, work, [&](int item) {
-      const auto& site = walk(hop, work, item);
+      const auto site = hop.site(work, item);
       output(site.place, term.finish(stage, item, work.items, hop(site)));
     });
   }

@@ -47,13 +47,15 @@ class VectorLegs : public OwnLegs<precision, simd_lanes<precision>, Stencil, tru
   KDSLASH_INLINE void adjust(int number, const Step<Real>& step, Vector<Real, count>& spins) const {
     // A ψ that is read in place has not asked for the next one, as a load does. Colour vectors are so small that their
     // neighbours along x and y are still in the cache.
-    if (precision != Precision::Half && (count > 3 || this->stencil_.leg(number).axis >= 2)) this->in_.prefetch_next(step.neighbour);
+    if (precision != Precision::Half && (count > 3 || this->stencil_.leg(number).axis >= 2))
+      this->in_.prefetch_next(step.neighbour);
     if (irregular_[number][step.wraps]) [[unlikely]] {
       const LaneShift shift = step.wraps ? this->routes_[number].shift : LaneShift{};
       KDSLASH_UNROLL
       for (int i = 0; i < count; ++i) spins[i] = {shift_lanes(spins[i].re, shift), shift_lanes(spins[i].im, shift)};
       if constexpr (weighs_psi) spins = times(step.weight, spins);
-      if (this->any_phase_ && step.wraps) [[unlikely]] spins = times(this->phases_[number], spins);
+      if (this->any_phase_ && step.wraps) [[unlikely]]
+        spins = times(this->phases_[number], spins);
     }
   }
 

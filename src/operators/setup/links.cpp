@@ -46,7 +46,7 @@ Extremes survey(const GaugeField& gauge, double scale, bool defects) {
   Extremes worst;
   Kokkos::parallel_reduce("kdslash::links::survey", Range(0, 4 * gauge.lattice().local_volume()),
                           Survey{gauge.data().links, 1 / scale, defects}, worst);
-  MPI_Allreduce(MPI_IN_PLACE, &worst, 3, MPI_DOUBLE, MPI_MAX, gauge.lattice().comm());
+  watched(MPI_Allreduce, MPI_IN_PLACE, &worst, 3, MPI_DOUBLE, MPI_MAX, gauge.lattice().comm());
   return worst;
 }
 

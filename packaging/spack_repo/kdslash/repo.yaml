@@ -1,0 +1,3 @@
+repo:
+  namespace: kdslash
+  api: v2.2

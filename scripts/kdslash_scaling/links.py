@@ -1,0 +1,59 @@
+"""The JSON that `kdslash comms --links` writes."""
+
+import statistics
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .bench import parse_system, positive, rank_name
+
+
+class Link(NamedTuple):
+    ranks: tuple[int, int]
+    hosts: tuple[str, str]
+    axis: str
+    transport: str
+    latency_us: float
+    gb_s: float
+    relative: float  # its bandwidth over the usual one of its kind
+    slow: bool
+    verified: bool
+
+    @property
+    def name(self) -> str:
+        return " and ".join(map(rank_name, self.ranks, self.hosts))
+
+
+@dataclass(frozen=True)
+class Links:
+    system: dict[str, Any]
+    links: list[Link]
+    slow_hosts: list[str]
+
+
+def parse_links(document: dict[str, Any]) -> Links:
+    slow = {frozenset(pair) for pair in document["slow_links"]}
+    median = statistics.median(positive(entry["gb_s"]) for entry in document["links"])
+    links = [
+        Link(
+            ranks=(int(entry["ranks"][0]), int(entry["ranks"][1])),
+            hosts=(str(entry["hosts"][0]), str(entry["hosts"][1])),
+            axis=str(entry.get("axis", "")),
+            transport=str(entry["transport"]),
+            latency_us=positive(entry["latency_us"]),
+            gb_s=positive(entry["gb_s"]),
+            relative=positive(entry["gb_s"]) / positive(entry.get("usual_gb_s", median)),
+            slow=frozenset(entry["ranks"]) in slow,
+            verified=bool(entry.get("verified", True)),
+        )
+        for entry in document["links"]
+    ]
+    return Links(parse_system(document), links, list(map(str, document.get("slow_hosts", []))))
+
+
+def record(file: str, link: Link) -> dict[str, object]:
+    ends = dict(zip(("rank", "neighbour", "host", "neighbour_host"), (*link.ranks, *link.hosts), strict=True))
+    return {
+        "name": file,
+        **ends,
+        **{key: value for key, value in link._asdict().items() if key not in ("ranks", "hosts")},
+    }

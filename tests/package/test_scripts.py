@@ -1,0 +1,48 @@
+"""What the scripts make of the user's Kokkos."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def ask(question, **variables):
+    words = ["bash", "-c", f'set -eu; source "$0"; {question}', str(ROOT / "scripts/setup.sh")]
+    environment = {"PATH": os.defpath} | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(words, env=environment, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def make_kokkos(prefix, devices):
+    folder = prefix / "lib64/cmake/Kokkos"
+    folder.mkdir(parents=True)
+    (folder / "KokkosConfig.cmake").touch()
+    (folder / "KokkosConfigCommon.cmake").write_text(
+        f'set(Kokkos_DEVICES {devices})\nset(Kokkos_CXX_COMPILER "/a b/cxx")\n'
+    )
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("devices", "preset"), [("CUDA;SERIAL", "cuda"), ("HIP;OPENMP", "hip"), ("SYCL;SERIAL", "sycl"), ("OPENMP", "host")]
+)
+def test_the_back_end_is_that_of_the_kokkos_that_cmake_would_find(tmp_path, devices, preset):
+    prefix = tmp_path / "my kokkos"
+    folder = make_kokkos(prefix, devices)
+    ways = {"CMAKE_PREFIX_PATH": f"/absent:{prefix}", "Kokkos_DIR": folder, "PATH": f"{prefix}/bin:{os.defpath}"}
+    for name, value in ways.items():
+        assert ask('echo "$build"', **{name: value}) == str(ROOT / "build" / preset)
+    assert ask("kokkos_setting Kokkos_CXX_COMPILER", Kokkos_ROOT=prefix) == "/a b/cxx"
+    assert ask("echo $preset", Kokkos_ROOT=prefix, KDSLASH_PRESET="openmp") == "openmp"
+
+
+def test_a_build_with_another_kokkos_is_configured_anew(tmp_path):
+    folder = make_kokkos(tmp_path / "first", "OPENMP")
+    make_kokkos(tmp_path / "second", "OPENMP")
+    (tmp_path / "Makefile").touch()
+    (tmp_path / "CMakeCache.txt").write_text(f"Kokkos_DIR:PATH={folder}\n")
+    question = "build=$BUILD; is_configured && echo kept || echo anew"
+    answers = [ask(question, BUILD=tmp_path, CMAKE_PREFIX_PATH=tmp_path / name) for name in ("first", "second", "none")]
+    assert answers == ["kept", "anew", "kept"]
