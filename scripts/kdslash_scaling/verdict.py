@@ -70,10 +70,13 @@ def of_bench(label: str, bench: Bench) -> str:
 
 
 def of_links(label: str, network: Links) -> str:
-    slow = [link.name for link in sorted(network.links, key=lambda link: link.relative) if link.slow]
+    slow = [link for link in sorted(network.links, key=lambda link: link.relative) if link.slow]
+    # The many links of a slow host would hide those that have a fault of their own.
+    unexplained = [link.name for link in slow if set(network.slow_hosts).isdisjoint(link.hosts)]
     wrong = [link.name for link in network.links if not link.verified]
     failures = [f"Wrong data arrived between {listed(wrong, MOST_NAMED, '; ')}."] if wrong else []
     doubts = [f"Slow to most other hosts: {listed(network.slow_hosts, MOST_NAMED)}."] if network.slow_hosts else []
-    doubts += [f"Slow: {listed(slow, MOST_NAMED, '; ')}."] if slow else []
+    doubts += [f"Slow: {listed(unexplained, MOST_NAMED, '; ')}."] if unexplained else []
+    doubts += ["A single link has no other to be compared with."] if len(network.links) == 1 else []
     figure = f"{len(slow)} of {len(network.links):,} links are slow"
     return _box(label, figure, failures, doubts, "No link falls behind others of its kind.")

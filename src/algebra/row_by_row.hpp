@@ -54,21 +54,25 @@ KDSLASH_INLINE void for_each_element(const RowByRow<Rows, Real, count>& product,
     KDSLASH_UNROLL
     for (int column = 0; column < 3; ++column) {
       const Complex<Real>& u = product.u(row, column);
-      // u ψ = Re u ψ + Im u (i ψ), so only one part of u needs a register at a time.
+      // u ψ = Re u ψ + Im u (i ψ), so only one part of u needs a register at a time. A sum begins with Im u, as it
+      // does where a compiler fuses the products of `transport`.
       KDSLASH_UNROLL
-      for (int part = 0; part < 2; ++part) {
+      for (int step = 0; step < 2; ++step) {
+        const int part = column == 0 ? 1 - step : step;
         Real factor = part == 0 ? u.re : u.im;
         in_register_now(factor);
         KDSLASH_UNROLL
         for (int spin = 0; spin < spins; ++spin) {
-          Complex<Real> psi = times_i(product.psi[3 * spin + column], part);
-          if (column == 0 && part == 0) {
+          const Complex<Real>& psi = product.psi[3 * spin + column];
+          const bool begins = column == 0 && step == 0;
+          if (begins) {
             sums[spin] = factor * psi;
           } else {
-            sums[spin].add(factor, psi);
+            sums[spin].add(factor, times_i(psi, part));
           }
           in_register_now(sums[spin].re);
           in_register_now(sums[spin].im);
+          if (begins) sums[spin] = times_i(sums[spin]);
         }
       }
     }

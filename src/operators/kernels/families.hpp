@@ -34,6 +34,7 @@ Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal =
   int stage = 0;
   if constexpr (Term::staging != Staging::None)
     stage = groups * slices * sizeof(Staged<Real>) + Term::template spare_bytes<Real>(groups, slices);
+  stage += -stage & (scratch_alignment<Real> - 1);  // the legs follow it
   return {items, groups * slices, traversal == Traversal::Descending, stage, stage + groups * Hop::shared_bytes};
 }
 
