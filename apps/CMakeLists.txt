@@ -6,7 +6,13 @@ target_include_directories(kdslash_cli PRIVATE .)
 set_target_properties(kdslash_cli PROPERTIES OUTPUT_NAME kdslash)
 target_link_libraries(kdslash_cli PRIVATE kdslash_check CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 target_precompile_headers(kdslash_cli PRIVATE cli/report.hpp)
-# The program spends its time in the library, so it is built for a short compile.
+# The program spends its time in the library, so it is built for a short compile: a folder at a time, and little optimised.
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+endforeach()
+set_target_properties(kdslash_cli PROPERTIES UNITY_BUILD ${KDSLASH_UNITY} UNITY_BUILD_MODE GROUP)
 target_compile_options(kdslash_cli PRIVATE -O1)
 
 if(Kokkos_ENABLE_CUDA)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Plots a pion's effective mass, and finds the low modes of the Wilson operator with SciPy.
+"""Plots a pion's effective mass, and finds the low modes of the Wilson operator.
 
 Usage: pion_and_modes.py [GAUGE_FILE]. Without a file it takes weak random links. It writes effective_mass.png.
 """
@@ -8,7 +8,6 @@ import sys
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.sparse.linalg import eigsh
 
 import kdslash
 
@@ -29,6 +28,5 @@ axes = figure.add_subplot(xlabel="t", ylabel="effective mass", title=f"Wilson pi
 axes.plot(range(1, len(c) - 1), mass, "o")
 figure.savefig("effective_mass.png", dpi=150)
 
-dirac = kdslash.Operator(gauge, "wilson", kappa=KAPPA).linear_operator("full")
-lowest = eigsh(dirac.H @ dirac, k=4, which="SA", tol=1e-6, ncv=40, return_eigenvectors=False)
-print("eigenvalues", *(f"{value:.6f}" for value in sorted(lowest)))
+modes = kdslash.eigen(gauge, "wilson", kappa=KAPPA, form="full", count=4, tolerance=1e-7)
+print("eigenvalues", *(f"{value:.6f}" for value in modes.eigenvalues))

@@ -21,8 +21,7 @@
 #include "operators/cost.hpp"
 #include "options.hpp"
 #include "ranks.hpp"
-
-namespace nb = nanobind;
+#include "solvers.hpp"
 
 namespace kdslash::python {
 namespace {
@@ -178,11 +177,6 @@ GaugeField gauge_of_array(nb::handle given, const Texts& texts, std::optional<MP
   return gauge;
 }
 
-// One of several ranks cannot stop alone.
-void heed_interrupt(int ranks) {
-  if (ranks == 1 && PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 GaugeField gauge_of_name(const std::string& name, const Texts& texts, std::optional<MPI_Fint> handle) {
   Options options(texts);
   const std::uint64_t seed = options.seed();
@@ -220,17 +214,6 @@ void write_links(const GaugeField& gauge, const Path& path, const std::optional<
   write_gauge(gauge, path, *kind);
 }
 
-Action action_of(Options& options, const std::string& name, const GivenLinks& links) {
-  return options.action(chosen("operator", name, all_actions()), links);
-}
-
-Action changed(const Action& action, const Texts& texts, const GivenLinks& links) {
-  Options options(texts);
-  Action result = options.action(action, links);
-  options.finish();
-  return result;
-}
-
 // Faces in floats cannot carry all that a double field holds, and its own range was all that `load` knew of.
 void check_faces(const Operator& dirac, const FermionField& in, Form form) {
   const Precision faces = halo_precision(dirac.options());
@@ -239,79 +222,6 @@ void check_faces(const Operator& dirac, const FermionField& in, Form form) {
   require_in_range(largest_real(in.part(is_schur(form) ? dirac.options().parity : Sites::All)), faces,
                    "for this halo_precision, the field");
 }
-
-SolverOptions interruptible(SolverOptions options, const GaugeField& gauge) {
-  options.progress = [ranks = gauge.lattice().ranks()](int /*iteration*/, double /*residual*/) {
-    heed_interrupt(ranks);
-  };
-  return options;
-}
-
-// A Solver or a MultiSolver, and the 4D quark of a 5D action.
-class AnySolver {
- public:
-  AnySolver(const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
-    Options options(texts);
-    action_ = action_of(options, name, links);
-    const OperatorOptions storage = options.operator_options();
-    const SolverOptions& solver = limits_ = interruptible(options.take<SolverOptions>(), gauge);
-    std::vector<double> shifts, masses;
-    options.take(Parameters{{"shifts", shifts, ""}, {"masses", masses, ""}});
-    options.finish();
-    if (!shifts.empty() && !masses.empty()) throw Error("shifts and masses do not go together; leave one out");
-    several = static_cast<int>(shifts.size() + masses.size());
-    if (several == 0) one_.emplace(gauge, action_, storage, solver);
-    if (!shifts.empty()) many_ = MultiSolver::for_shifts(gauge, action_, shifts, storage, solver);
-    if (!masses.empty()) many_ = MultiSolver::for_masses(gauge, action_, masses, storage, solver);
-  }
-
-  FermionField field() const { return one_ ? one_->make_field() : many_->make_field(); }
-
-  std::pair<SolveResult, std::vector<FermionField>> solve(const FermionField& b,
-                                                          const std::optional<FermionField>& guess, bool adjoint) {
-    const Dagger dagger = adjoint ? Dagger::Yes : Dagger::No;
-    if (adjoint) alone("dagger");
-    std::vector<FermionField> x;
-    while (std::ssize(x) < std::max(several, 1)) x.push_back(field());
-    if (!guess) return {one_ ? one_->solve(x[0], b, dagger) : many_->solve(x, b), x};
-    copy(x[0], *guess);
-    return {alone("a guess").solve_from(x[0], b, dagger), x};
-  }
-
-  std::pair<SolveResult, std::vector<FermionField>> solve_physical(const FermionField& source) {
-    FermionField quark(source.lattice(), {}, Precision::Double);
-    return {alone("physical").solve_physical(quark, source), {quark}};
-  }
-
-  void set_parameters(const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
-    const Action action = changed(action_, texts, links);
-    alone("set_parameters").set_parameters(gauge, action);
-    action_ = action;
-  }
-
-  void set_links(const GaugeField& gauge) { alone("set_links").set_links(gauge); }
-
-  void set_limits(const Texts& texts) {
-    Options options(texts);
-    const SolverOptions limits = options.take(limits_);
-    one_ ? one_->set_limits(limits.tolerance, limits.max_iterations)
-         : many_->set_limits(limits.tolerance, limits.max_iterations);
-    limits_ = limits;
-  }
-
-  int several = 0;  // shifts or masses
-
- private:
-  Solver& alone(const char* what) {
-    if (!one_) throw Error(concat(what, " does not go with shifts or masses"));
-    return *one_;
-  }
-
-  Action action_;
-  SolverOptions limits_;
-  std::optional<Solver> one_;
-  std::optional<MultiSolver> many_;
-};
 
 void bind_fields(nb::module_& module) {
   nb::class_<GaugeObservables>(module, "Observables", "Plaquettes and traces are means of Re tr / 3.")
@@ -388,41 +298,6 @@ void bind_operators(nb::module_& module) {
              dirac.set_parameters(gauge, changed(dirac.action(), texts, links));
            })
       .def("set_links", &Operator::set_links);
-}
-
-void bind_solvers(nb::module_& module) {
-  nb::class_<SolveResult>(module, "Outcome")
-      .def_ro("converged", &SolveResult::converged)
-      .def_ro("iterations", &SolveResult::iterations)
-      .def_ro("residual", &SolveResult::residual)
-      .def_ro("seconds", &SolveResult::seconds)
-      .def_prop_ro("sloppy", [](const SolveResult& result) { return name(result.sloppy); })
-      .def_ro("raised_precision", &SolveResult::raised_precision)
-      .def_ro("failure", &SolveResult::failure);
-  nb::class_<AnySolver>(module, "Solver")
-      .def(nb::init<const GaugeField&, const std::string&, const Texts&, const GivenLinks&>())
-      .def_ro("several", &AnySolver::several)
-      .def("field", &AnySolver::field)
-      .def("solve", &AnySolver::solve, nb::arg(), nb::arg().none(), nb::arg())
-      .def("set_limits", &AnySolver::set_limits)
-      .def("solve_physical", &AnySolver::solve_physical)
-      .def("set_parameters", &AnySolver::set_parameters)
-      .def("set_links", &AnySolver::set_links);
-  nb::class_<PionResult>(module, "Pion")
-      .def_ro("correlator", &PionResult::correlator)
-      .def_ro("solves", &PionResult::solves)
-      .def_ro("unresolved_slices", &PionResult::unresolved_slices)
-      .def_prop_ro("propagator", [](const PionResult& result) { return result.propagator; });
-  module.def("pion", [](const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
-    Options options(texts);
-    const Action action = action_of(options, name, links);
-    auto pion = options.take<PionOptions>();
-    options.take(Parameters{{"propagator", pion.keep_propagator, ""}});
-    const OperatorOptions storage = options.operator_options();
-    const SolverOptions solver = interruptible(options.take<SolverOptions>(), gauge);
-    options.finish();
-    return pion_correlators(gauge, action, pion, storage, solver);
-  });
 }
 
 void bind_messages(nb::module_& module) {

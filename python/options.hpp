@@ -91,4 +91,15 @@ T chosen(const std::string& name, const std::string& text, const Choices<T>& cho
   return value;
 }
 
+inline Action action_of(Options& options, const std::string& name, const GivenLinks& links) {
+  return options.action(chosen("operator", name, all_actions()), links);
+}
+
+inline Action changed(const Action& action, const Texts& texts, const GivenLinks& links) {
+  Options options(texts);
+  Action result = options.action(action, links);
+  options.finish();
+  return result;
+}
+
 }  // namespace kdslash::python

@@ -8,9 +8,10 @@ cd "$root"
 
 install_test_dependencies
 install_packages git clang-format-19 clang-tidy-19 shellcheck python3-venv
-# A folder of its own, since clang-tidy cannot read GCC's precompiled headers. Nothing is built there.
+# A folder of its own, since clang-tidy cannot read GCC's precompiled headers, and takes one source at a time.
+# Nothing is built there.
 build=$root/build/tidy
-configure_with_python -B "$build" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+configure_with_python -B "$build" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DKDSLASH_UNITY=OFF
 
 venv=build/lint
 [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"

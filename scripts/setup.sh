@@ -54,9 +54,9 @@ install_packages() {
 # Installs what the program needs, and any further packages that are named.
 install_dependencies() {
   [[ ${KDSLASH_INSTALL_PACKAGES:-1} != 0 ]] && command -v apt-get >/dev/null || return 0
-  local packages=(g++ cmake make libopenmpi-dev openmpi-bin libcli11-dev nlohmann-json3-dev zlib1g-dev "$@")
+  local packages=(g++ cmake make libopenmpi-dev openmpi-bin libcli11-dev nlohmann-json3-dev zlib1g-dev liblapack-dev "$@")
   [[ -n $kokkos || $preset != host ]] ||
-    packages+=(libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libblas-dev liblapack-dev)
+    packages+=(libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libblas-dev)
   # Without root, modules may still supply everything: CMake decides.
   install_packages "${packages[@]}" ||
     say "could not install them; trying without. KDSLASH_INSTALL_PACKAGES=0 skips this step."
@@ -85,7 +85,7 @@ run_cmake() {
 configure() {
   run_cmake "$@" && return
   say "could not configure the preset '$preset'. It needs a C++20 compiler, CMake 3.22, Make, MPI, Kokkos," \
-    "Kokkos Kernels, CLI11, nlohmann-json and zlib, in the system or on CMAKE_PREFIX_PATH; the tests also need" \
+    "Kokkos Kernels, LAPACK, CLI11, nlohmann-json and zlib, in the system or on CMAKE_PREFIX_PATH; the tests also need" \
     "GoogleTest, and Python 3.10 with NumPy, Matplotlib and pytest. See docs/install.md."
   return 2
 }

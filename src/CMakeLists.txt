@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB plain_sources CONFIGURE_DEPENDS core/collective.cpp core/host.cpp core/message.cpp lattice/*.cpp io/*.cpp
+file(GLOB plain_sources CONFIGURE_DEPENDS core/collective.cpp core/dense.cpp core/host.cpp core/message.cpp lattice/*.cpp io/*.cpp
      tuning/cache.cpp operators/actions/*.cpp operators/checks.cpp operators/cost.cpp options/*.cpp
      quarks/propagator.cpp)
 file(GLOB check_sources CONFIGURE_DEPENDS reference/*.cpp check/*.cpp)
@@ -33,18 +33,24 @@ add_custom_target(kdslash_stamp VERBATIM BYPRODUCTS "${stamp}"
                           "-DOPERATORS=${built_operators}" "-DPRECISIONS=${built_precisions}"
                           -P "${PROJECT_SOURCE_DIR}/cmake/BuildStamp.cmake")
 
-# A device compiler spends most of its time on Kokkos's headers, so these small sources share that.
-file(GLOB_RECURSE host_code core/*.cpp halo/exchange.cpp halo/transports/*.cpp)
-set_source_files_properties(${host_code} PROPERTIES UNITY_GROUP runtime)
-file(GLOB host_code operators/*.cpp tuning/*.cpp)
-set_source_files_properties(${host_code} PROPERTIES UNITY_GROUP operators)
-set_source_files_properties(solvers/even_odd.cpp solvers/iteration.cpp solvers/method.cpp solvers/multi_solver.cpp
-                            solvers/refinement.cpp solvers/solver.cpp solvers/systems.cpp quarks/physical.cpp quarks/pion.cpp
-                            PROPERTIES UNITY_GROUP solvers)
+# A compiler spends most of its time on headers and their templates, so small sources are compiled in groups that share
+# that work.
+function(compile_together group)
+  file(GLOB members ${ARGN})
+  set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+compile_together(runtime core/*.cpp halo/exchange.cpp halo/transports/*.cpp)
+compile_together(operators operators/*.cpp tuning/*.cpp)
+compile_together(krylov krylov/even_odd.cpp krylov/gcr.cpp krylov/iteration.cpp krylov/method.cpp
+                 krylov/refinement.cpp krylov/systems.cpp eigen/*.cpp)
+compile_together(multigrid multigrid/*.cpp)
+compile_together(solvers solvers/*.cpp quarks/physical.cpp quarks/pion.cpp)
+compile_together(actions operators/actions/*.cpp lattice/*.cpp options/*.cpp)
+compile_together(io io/*.cpp)
 
 # Sources that use Kokkos. The rest never meet a device compiler.
 add_library(kdslash_kernels OBJECT ${kernel_sources} ${sources})
-set_target_properties(kdslash_kernels PROPERTIES UNITY_BUILD "${KDSLASH_GPU}" UNITY_BUILD_MODE GROUP)
+set_target_properties(kdslash_kernels PROPERTIES UNITY_BUILD ${KDSLASH_UNITY} UNITY_BUILD_MODE GROUP)
 target_include_directories(kdslash_kernels PRIVATE ${includes})
 target_compile_options(kdslash_kernels PRIVATE ${kernel_flags})
 target_compile_definitions(kdslash_kernels PRIVATE $<$<BOOL:${KDSLASH_SIMD}>:KDSLASH_SIMD>)
@@ -56,6 +62,7 @@ if(NOT KDSLASH_GPU)
 endif()
 
 add_library(kdslash_plain OBJECT ${plain_sources} "${stamp}")
+set_target_properties(kdslash_plain PROPERTIES UNITY_BUILD ${KDSLASH_UNITY} UNITY_BUILD_MODE GROUP)
 add_dependencies(kdslash_plain kdslash_stamp)
 target_include_directories(kdslash_plain PRIVATE ${includes})
 target_link_libraries(kdslash_plain PRIVATE MPI::MPI_CXX ZLIB::ZLIB nlohmann_json::nlohmann_json)
@@ -66,8 +73,8 @@ add_library(kdslash STATIC $<TARGET_OBJECTS:kdslash_kernels> $<TARGET_OBJECTS:kd
 add_library(kdslash::kdslash ALIAS kdslash)
 target_compile_features(kdslash PUBLIC cxx_std_20)
 target_include_directories(kdslash PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
-target_link_libraries(kdslash PUBLIC MPI::MPI_CXX PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} ZLIB::ZLIB
-                                                         ${CMAKE_DL_LIBS})
+target_link_libraries(kdslash PUBLIC MPI::MPI_CXX PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} LAPACK::LAPACK
+                                                         ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(NCCL_FOUND)
   target_compile_definitions(kdslash_kernels PRIVATE "KDSLASH_NCCL=\"${NCCL_HEADER}\"")

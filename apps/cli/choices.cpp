@@ -67,7 +67,8 @@ void check_unused_options(const Settings& settings, const std::vector<Action>& a
   };
   if (!needs_thin_links(settings, actions)) ignore("--gauge", "--fat and --long give all the links");
   if (!settings.tune) ignore("--tune-cache", "tuning is off; add --tune on");
-  const bool random_source = settings.in.empty() && settings.command != pion && settings.command != gauge;
+  const bool random_source =
+      settings.in.empty() && settings.command != pion && settings.command != eigen && settings.command != gauge;
   if (!random_source && (settings.gauge_is_file() || settings.gauge == "unit")) ignore("--seed", "no field is random");
 }
 

@@ -185,6 +185,16 @@ Subcommand declare_pion(CLI::App& app) {
   return sub;
 }
 
+Subcommand declare_eigen(CLI::App& app) {
+  Subcommand sub(app, "eigen", eigen, "The lowest modes of S^dagger S, of the staggered S, or of M^dagger M",
+                 "--operator hisq --mass 0 --gauge quenched --lattice 8x8x8x8 --count 16");
+  sub.add_table([](Settings& s) { return parameters(s.eigen); });
+  sub.add_path("--out", "The vectors as a .npy array, with a leading axis", &Settings::out);
+  add_dry_run(sub);
+  add_operator(sub, {.form = "schur", .timed = true});
+  return sub;
+}
+
 void add_links_output(Subcommand& sub) {
   sub.add_path("--out", "Write the links here, in double precision", &Settings::out);
   sub.add_table([](Settings& s) -> Parameters {
@@ -270,6 +280,7 @@ std::optional<Settings> parse_command_line(int argc, char** argv) {
       declare_apply(app),
       declare_solve(app),
       declare_pion(app),
+      declare_eigen(app),
       declare_gauge(app),
       declare_generate(app),
       Subcommand(app, "info", info, "Show the versions, the build and each rank's device", "--json -")};
@@ -286,8 +297,8 @@ std::optional<Settings> parse_command_line(int argc, char** argv) {
     if (subcommand.chosen()) return completed(subcommand.settings());
   }
   throw Error(
-      "name a subcommand: bench, compare, comms, verify, apply, solve, pion, gauge, generate or info; see kdslash "
-      "--help");
+      "name a subcommand: bench, compare, comms, verify, apply, solve, pion, eigen, gauge, generate or info; "
+      "see kdslash --help");
 }
 
 }  // namespace kdslash::app

@@ -41,6 +41,13 @@ class ProgressLine {
     return [this](double fraction) { show(fixed(100 * fraction, 0) + "%"); };
   }
 
+  // Likewise one that shows how far an iteration has come.
+  std::function<void(int, double)> residuals() {
+    return [this](int iteration, double residual) {
+      show(concat("iteration ", iteration, ", residual ", scientific(residual)));
+    };
+  }
+
  private:
   std::string task_;
   bool enabled_;

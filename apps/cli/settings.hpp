@@ -69,6 +69,8 @@ struct Settings {
   bool physical = false;
   std::vector<double> shifts;
 
+  EigenOptions eigen;
+
   // gauge and generate
   std::optional<GaugeFormat> format;
 
@@ -89,6 +91,7 @@ int verify(const Settings& settings, Report& report);
 int apply(const Settings& settings, Report& report);
 int solve(const Settings& settings, Report& report);
 int pion(const Settings& settings, Report& report);
+int eigen(const Settings& settings, Report& report);
 int gauge(const Settings& settings, Report& report);
 int generate(const Settings& settings, Report& report);
 int info(const Settings& settings, Report& report);

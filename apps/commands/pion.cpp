@@ -1,6 +1,6 @@
 // kdslash pion: the pion correlator.
 #include "commands/solving.hpp"
-#include "solvers/tally.hpp"
+#include "krylov/tally.hpp"
 
 namespace kdslash::app {
 namespace {

@@ -4,6 +4,7 @@
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
 #include "cli/progress.hpp"
+#include "eigen/search.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -36,17 +37,27 @@ inline SolverPlan plan_solver(const Settings& settings) {
   SolverPlan plan = {.action = action,
                      .geometry = choose_geometry(settings, {action}, benchmark_extents()),
                      .options = operator_options(settings, action, Precision::Double, settings.reconstructs.front())};
-  if (count > 0) plan.options.temporal_gauge = false;  // which changes no result, and a MultiSolver does not use
+  // It changes no result, and neither a MultiSolver nor deflation uses it.
+  if (count > 0 || settings.solver.deflate > 0) plan.options.temporal_gauge = false;
+  check_multigrid(plan.geometry, settings.solver);
   const FieldShape shape = field_shape(action, plan.options.rhs);
   const double field = field_memory(plan.geometry, shape, Precision::Double);
-  // A physical map takes what the pion's sources take, and a propagator is a 4D field for each component.
-  double bytes = (is_pion || settings.physical ? pion_memory : solver_memory)(plan.geometry, action, plan.options,
-                                                                              settings.solver);
-  if (count > 0)
-    bytes = multi_solver_memory(plan.geometry, action, count, plan.options, settings.solver) + (count + 1) * field;
-  if (is_pion && !settings.out.empty()) bytes += shape.numbers_per_slice() * field / shape.slices;
-  plan.bytes = links_and_fields_memory(settings, plan.geometry, action, plan.options) + bytes;
+  const auto memory = [&](int modes) {
+    SolverOptions solver = settings.solver;
+    solver.deflate = modes;
+    // A physical map takes what the pion's sources take, and a propagator is a 4D field for each component.
+    double bytes =
+        (is_pion || settings.physical ? pion_memory : solver_memory)(plan.geometry, action, plan.options, solver);
+    if (count > 0)
+      bytes = multi_solver_memory(plan.geometry, action, count, plan.options, solver) + (count + 1) * field;
+    if (is_pion && !settings.out.empty()) bytes += shape.numbers_per_slice() * field / shape.slices;
+    return links_and_fields_memory(settings, plan.geometry, action, plan.options) + bytes;
+  };
+  const int modes = settings.solver.deflate;
+  require_dimension("deflate", modes, dimension_of(plan.geometry, action, Form::Schur));
+  plan.bytes = memory(modes);
   if (settings.dry_run) return plan;
+  if (modes > 0) require_room_for_modes(MPI_COMM_WORLD, "deflate", modes, memory);
   require_memory(MPI_COMM_WORLD, plan.bytes,
                  concat("solving ", name(action), " on the lattice ", to_string(plan.geometry.global)));
   plan.options.tuner = make_tuner(settings);
@@ -56,20 +67,23 @@ inline SolverPlan plan_solver(const Settings& settings) {
 // The solver's options, with the residual shown on `progress`.
 inline SolverOptions with_progress(const Settings& settings, ProgressLine& progress) {
   SolverOptions options = settings.solver;
-  options.progress = [&progress](int iteration, double residual) {
-    progress.show(concat("iteration ", iteration, ", residual ", scientific(residual)));
-  };
+  options.progress = progress.residuals();
   return options;
 }
 
 inline Method method_of(const Settings& settings, const SolverPlan& plan) {
-  return settings.shifts.empty() ? settings.solver.method.value_or(default_method(plan.action)) : Method::Cg;
+  const bool needs_cg = !settings.shifts.empty() || settings.solver.deflate > 0;
+  return settings.solver.method.value_or(needs_cg ? Method::Cg : default_method(plan.action));
 }
 
 inline void report_problem(const Settings& settings, const SolverPlan& plan, Report& report) {
   report_case(settings, plan.action, plan.options, plan.geometry,
               concat(name(plan.action), settings.dagger ? " dagger" : ""), report);
   report.json().update(describe_options(settings.solver));
+  if (settings.solver.method != Method::Multigrid) {
+    const Json unused = describe_options(settings.solver.multigrid);
+    for (const auto& [key, value] : unused.items()) report.json().erase(key);
+  }
   report.json().update({{"partition", partitioned_axes(plan.geometry)},
                         {"transport", name(settings.lattice_options.transport)},
                         {"memory_bytes", plan.bytes},
@@ -85,7 +99,7 @@ inline void report_problem(const Settings& settings, const SolverPlan& plan, Rep
 // Adds the problem and the outcome to the report, and returns the exit status.
 inline int report_solve(const Settings& settings, const SolverPlan& plan, const Links& links, const SolveResult& result,
                         Report& report) {
-  const std::string_view method = name(method_of(settings, plan));
+  const Method first = method_of(settings, plan);
   const double gb_s = result.seconds > 0 ? result.bytes / result.seconds / 1e9 : 0;
   Json& json = report.json();
   report_problem(settings, plan, report);
@@ -94,20 +108,29 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   json["iterations"] = result.iterations;
   json["residual"] = result.residual;
   json["time_s"] = result.seconds;
+  json["setup_s"] = result.setup_seconds;
   json["gb_s"] = gb_s;
   json["gflops"] = result.seconds > 0 ? result.flops / result.seconds / 1e9 : 0;
   json["sloppy"] = name(settings.solver.sloppy.value_or(result.sloppy));
   json["raised_precision"] = result.raised_precision;
   json["changed_method"] = result.changed_method;
+  json["solver"] = name(result.method);
+  std::vector<std::string> levels;
+  for (const Level& level : result.levels) {
+    json["levels"].push_back({{"lattice", level.lattice}, {"vectors", level.vectors}});
+    levels.push_back(to_string(level.lattice) + (level.vectors > 0 ? concat(" with ", level.vectors, " vectors") : ""));
+  }
   for (const SourceResult& source : result.sources)
     json["sources"].push_back(
         {{"iterations", source.iterations}, {"residual", source.residual}, {"converged", source.converged}});
-  report.print("solver", concat(method, result.changed_method ? ", then cg," : "", " in ", text_of(json["sloppy"]),
-                                result.raised_precision ? ", then double" : "", " precision, tolerance ",
-                                settings.solver.tolerance));
+  report.print("solver", concat(name(first), first != result.method ? concat(", then ", name(result.method), ',') : "",
+                                " in ", text_of(json["sloppy"]), result.raised_precision ? ", then double" : "",
+                                " precision, tolerance ", settings.solver.tolerance));
+  if (!levels.empty()) report.print("levels", join(levels));
   report.print("converged", result.converged ? "yes" : "no");
   report.print("iterations", concat(result.iterations));
   report.print("true residual", scientific(result.residual, 2));
+  if (result.setup_seconds > 0) report.print("set-up", fixed(result.setup_seconds, 4) + " s");
   report.print("time", fixed(result.seconds, 4) + " s");
   report.print("memory traffic", fixed(gb_s, 1) + " GB/s");
   if (result.converged) return 0;

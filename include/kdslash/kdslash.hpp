@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kdslash/array.hpp"
+#include "kdslash/eigen.hpp"
 #include "kdslash/error.hpp"
 #include "kdslash/fermion_field.hpp"
 #include "kdslash/gauge_field.hpp"

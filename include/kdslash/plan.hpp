@@ -21,13 +21,16 @@ Geometry geometry_of(const Lattice& lattice);
 int min_extent(const Action& action);
 bool takes_temporal_gauge(const Action& action);
 
-// These throw what make_operator and apply, Solver, pion_correlators, stout_smeared, fill_source, PhysicalMap or
-// MultiSolver would throw on any links.
+// These throw what make_operator and apply, Solver, pion_correlators, lowest_modes, stout_smeared, fill_source,
+// PhysicalMap or MultiSolver would throw on any links.
 void check_geometry(const Geometry& geometry, const Action& action);
 void check_operator(const Action& action, Form form, const OperatorOptions& options = {});
 void check_solver(const Action& action, const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
 void check_pion(const Action& action, const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
 
+void check_multigrid(const Geometry& geometry, const SolverOptions& solver_options);
+void check_modes(const Geometry& geometry, const Action& action, const EigenOptions& eigen, Form form = Form::Schur,
+                 const OperatorOptions& options = {});
 void check_stout(const StoutSmearing& smearing);
 void check_source(const Extents& global, const QuarkSource& source);
 void check_physical(const Action& action);
@@ -53,6 +56,9 @@ double field_memory(const Geometry& geometry, FieldShape shape, Precision precis
 double operator_memory(const Geometry& geometry, const Action& action, Form form, const OperatorOptions& options = {});
 double solver_memory(const Geometry& geometry, const Action& action, const OperatorOptions& options = {},
                      const SolverOptions& solver_options = {});
+// While so many modes are found.
+double modes_memory(const Geometry& geometry, const Action& action, int count, Form form = Form::Schur,
+                    const OperatorOptions& options = {});
 // With so many shifts or masses.
 double multi_solver_memory(const Geometry& geometry, const Action& action, int count,
                            const OperatorOptions& options = {}, const SolverOptions& solver_options = {});

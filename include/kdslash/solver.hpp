@@ -7,41 +7,79 @@
 #include <string>
 #include <vector>
 
-#include "kdslash/operator.hpp"
+#include "kdslash/eigen.hpp"
 
 namespace kdslash {
 
-// Cg runs on the normal equations, or for staggered fermions on the Schur operator itself. Gcr is flexible GCR.
-enum class Method : std::uint8_t { Cg, BiCgStab, Gcr };
+// Cg runs on the normal equations, or for staggered fermions on the Schur operator itself. Gcr is flexible GCR, and
+// Multigrid is that with a multigrid cycle as its preconditioner.
+enum class Method : std::uint8_t { Cg, BiCgStab, Gcr, Multigrid };
 
 std::vector<Method> all_methods();
 std::string_view name(Method method);
-// BiCgStab for Wilson and Clover, else Cg.
+// The one that a solver starts with unless it is told otherwise: BiCgStab for Wilson and Clover, else Cg.
 Method default_method(const Action& action);
 // Only Cg applies to the 5D operators, whose spectrum surrounds the origin, and nothing applies to Covdev.
+// Multigrid is for Wilson, Clover, TwistedMass and TwistedClover.
 bool has_method(const Action& action, Method method);
+
+inline constexpr int max_levels = 4;
+
+// For experts. The defaults need no tuning.
+struct MultigridOptions {
+  int levels = 0;  // the lattice itself included; 0 chooses
+  std::optional<Extents> block = std::nullopt;
+  int vectors = 24;
+  int smoothing = 8;
+  int rounds = 0;
+
+  bool operator==(const MultigridOptions&) const = default;
+};
+
+void list_options(MultigridOptions& o, const auto& option) {
+  option("mg-levels", o.levels, "Multigrid's levels; 0 chooses them", 0, max_levels);
+  option("mg-block", o.block, "Its blocks on the finest level; by default nearest to 4x4x4x4", 1, max_extent);
+  option("mg-vectors", o.vectors, "Its null vectors on each level, a multiple of 3", 3, 48);
+  option("mg-smoothing", o.smoothing, "Its smoothing steps in a cycle", 1, 16);
+  option("mg-rounds", o.rounds, "Rounds in which its set-up improves the null vectors", 0, 20);
+}
 
 struct SolverOptions {
   double tolerance = 1e-10;  // on the true residual |b - M x| / |b|
   int max_iterations = 10000;
+  // Without one it is default_method, which on a CPU gives way to Multigrid when the work ahead repays the set-up.
   std::optional<Method> method = std::nullopt;
   // Of the iterations. By default, the fastest precision and compression that the links allow. Either way the result is
   // corrected in double, and so are the iterations done if a narrower precision turns out to be too narrow.
   std::optional<Precision> sloppy = std::nullopt;
   std::function<void(int iteration, double residual)> progress = nullptr;
+  // Set-up finds so many of the lowest modes of the system that is iterated, and the default method becomes Cg.
+  int deflate = 0;
+  // In place of that, modes from lowest_modes with Form::Schur or from another Solver. Those of other links or
+  // parameters are refused, but staggered ones serve every mass.
+  std::optional<Modes> modes = std::nullopt;
+  MultigridOptions multigrid = {};
 };
 
 void list_options(SolverOptions& o, const auto& option) {
   option("tolerance", o.tolerance, "Bound on the true residual |b - Mx| / |b|", above_zero);
   option("max-iterations", o.max_iterations, "Give up after this many", 1);
-  option("solver", o.method, "By default bicgstab for wilson and clover, else cg");
+  option("solver", o.method, "The method; auto starts with bicgstab or cg, and may turn to multigrid", "auto");
   option("sloppy", o.sloppy, "Precision of the iterations, which rises if it must", "auto");
+  option("deflate", o.deflate, "Find so many low modes first, and take them out of every solve", 0, max_modes);
+  list_options(o.multigrid, option);
 }
 
 struct SourceResult {
   bool converged = false;
   int iterations = 0;
   double residual = 0;
+};
+
+// Of multigrid, from the finest on.
+struct Level {
+  Extents lattice;
+  int vectors;  // from which the next level is made; 0 on the last
 };
 
 // x is a solution only if `converged` says so.
@@ -57,6 +95,9 @@ struct [[nodiscard]] SolveResult {
   double flops = 0;                        // of the iterations' Schur operators, as docs/operators.md counts them
   Precision sloppy = Precision::Double;    // the narrowest in which it iterated
   bool raised_precision = false;           // that was too narrow, and it went on in double
+  double setup_seconds = 0;                // that the solver has spent on modes or levels so far; not part of `seconds`
+  Method method = Method::Cg;              // the last that was used
+  std::vector<Level> levels = {};          // if multigrid was
 };
 
 class Solver {
@@ -65,11 +106,14 @@ class Solver {
   Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options = {},
          const SolverOptions& solver_options = {});
 
-  // As for an Operator.
+  // As for an Operator. Modes that no longer fit are found anew. Multigrid keeps its set-up for another kappa or mu.
   void set_parameters(const GaugeField& gauge, const Action& action);
   void set_links(const GaugeField& gauge);
   // For the solves that follow.
   void set_limits(double tolerance, int max_iterations);
+
+  // Those that it deflates, to be kept or given to another solver. None if it does not.
+  Modes modes() const;
 
   // A field of zeros that suits solve.
   FermionField make_field() const;

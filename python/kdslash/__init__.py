@@ -14,6 +14,7 @@ from ._core import fence as _fence
 from ._core import version as __version__
 from ._fields import Field
 from ._gauge import Gauge, gauge, generate
+from ._modes import Modes, eigen
 from ._operator import Operator
 from ._solver import Pion, Solution, Solver, pion
 
@@ -21,12 +22,14 @@ __all__ = [
     "Error",
     "Field",
     "Gauge",
+    "Modes",
     "Observables",
     "Operator",
     "Pion",
     "Solution",
     "Solver",
     "__version__",
+    "eigen",
     "fence",
     "gauge",
     "generate",

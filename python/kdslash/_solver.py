@@ -11,6 +11,7 @@ from ._arrays import Array
 from ._calls import together
 from ._fields import Field, exported, imported, kind
 from ._gauge import Gauge, links_of, split, switch, text, texts
+from ._modes import Modes, core_of
 from ._on_links import OnLinks
 
 
@@ -25,6 +26,9 @@ class Solution:
     failure: str  # why it did not converge
     sloppy: str  # the narrowest precision in which it iterated
     raised_precision: bool  # whether it had to go on in double
+    solver: str  # the last method that was used
+    setup_seconds: float  # that the solver has spent on modes or multigrid so far; not part of `seconds`
+    levels: list[tuple[list[int], int]]  # of multigrid: each one's lattice and null vectors
     _x: Any = field(repr=False)  # None if it is withheld
 
     @property
@@ -42,13 +46,21 @@ class Solver(OnLinks[_core.Solver]):
     """Solves M x = b for the "full" form of an operator. On one rank, Ctrl-C stops a solve.
 
     It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, `keep_unconverged`,
-    `dagger`, and `shifts` or `masses`.
+    `dagger`, `shifts` or `masses`, `deflate` or `modes`, and multigrid's options, which begin with `mg_`.
     """
 
     def __init__(self, gauge: Gauge, operator: str = "wilson", **options: object) -> None:
         self._keeps = switch("keep_unconverged", options.pop("keep_unconverged", False))
         self._dagger = switch("dagger", options.pop("dagger", False))
-        super().__init__(_core.Solver, gauge, operator, options)
+        modes = core_of(options.pop("modes", None))
+        super().__init__(lambda *given: _core.Solver(*given, modes), gauge, operator, options)
+
+    @property
+    def modes(self) -> Modes | None:
+        """Those that it deflates, to be kept or given to another solver."""
+        with together(self._ranks, "modes"):
+            modes = self._core.modes()
+        return Modes(modes, self._ranks) if modes.eigenvalues else None
 
     def solve(
         self,
@@ -87,6 +99,9 @@ class Solver(OnLinks[_core.Solver]):
             outcome.failure,
             outcome.sloppy,
             outcome.raised_precision,
+            outcome.solver,
+            outcome.setup_seconds,
+            outcome.levels,
             kept,
         )
 
@@ -116,9 +131,10 @@ def pion(gauge: Gauge, operator: str = "wilson", **options: object) -> Pion:
     It takes all that `Solver` does but `shifts` and `rhs`, and `axis`, `source`, `source_at`, `source_weight`,
     `source_steps` and `propagator=True`.
     """
+    modes = core_of(options.pop("modes", None))
     thin, (given, links) = links_of(gauge), split(options)
     with together(gauge._ranks, f"pion {text(operator)}", **given, **dict.fromkeys(links)):
-        results = _core.pion(thin, text(operator), given, links)
+        results = _core.pion(thin, text(operator), given, links, modes)
     converged = all(result.solves.converged for result in results)
     pick = slice(None) if options.get("masses") is not None else 0
     fields = [[exported(one, None, False) for one in result.propagator] for result in results if converged]

@@ -8,6 +8,7 @@
 #include "fields/by_source.hpp"
 #include "fields/elementwise.hpp"
 #include "fields/site_access.hpp"
+#include "fields/weighted_sum.hpp"
 
 namespace kdslash {
 namespace {
@@ -113,21 +114,22 @@ void gather_block(VectorSet left, const FermionField& right, int sources, int pa
 }
 
 constexpr int product_block = 4;
-constexpr int update_block = 16;
 
-// `factors` are [field, source].
-template <int count>
-void add_block(const FermionField& to, const Complex<double>* factors, VectorSet set, int sources, int parity) {
-  const FieldBlock<count, update_block> x(set, parity);
-  const AnyFermions<count> y(to, parity);
-  for_each_record<1>(
-      "kdslash::blas::add_block", to, sources, KOKKOS_LAMBDA(int i, int source) {
-        auto sum = y.load(i);
-        for (int j = 0; j < x.size; ++j) {
+template <Precision precision, int count, int lanes>
+void sum_terms(const FermionField& to, VectorSet terms, const Complex<double>* factors, int sources, int parity) {
+  using Real = Lanes<Scalar<precision>, lanes>;
+  const int size = static_cast<int>(terms.size());
+  const auto out = to.data().access<precision, count>(parity);
+  Array<Fermions<precision, count>, max_terms> x;
+  for (int j = 0; j < size; ++j) x[j] = terms[j].data().access<precision, count>(parity);
+  for_each_record<lanes>(
+      "kdslash::blas::weighted_sum", to, sources, KOKKOS_LAMBDA(int i, int source) {
+        auto sum = zeros<Real, count>();
+        for (int j = 0; j < size; ++j) {
           const Complex<double> a = factors[j * sources + source];
-          if (a.re != 0 || a.im != 0) add(sum, a, x.fields[j].load(x.fields[j].index_of(y, i)));
+          if (a.re != 0 || a.im != 0) add(sum, spread<Real>(a), x[j].template load<lanes>(i));
         }
-        y.store(i, sum);
+        out.template store<lanes>(i, sum);
       });
 }
 
@@ -215,19 +217,45 @@ std::vector<PerSource> inner_products(VectorSet x, VectorSet y, int sources) {
   return products;
 }
 
+View<Complex<double>*> to_device_factors(const std::vector<std::complex<double>>& factors) {
+  const auto host = mapped(factors, to_kernel<double>);
+  return to_device("kdslash::blas::factors", host.data(), host.size());
+}
+
+void weighted_sum(const FermionField& out, VectorSet terms, const Complex<double>* factors, int sources) {
+  if (std::ssize(terms) > max_terms) throw Error(concat("a weighted sum has at most ", max_terms, " terms"));
+  for (const FermionField& term : terms) {
+    require_alike(term, out);
+    if (term.precision() != out.precision()) throw Error("a weighted sum needs fields of one precision");
+  }
+  for (const int parity : parities_of(out)) {
+    with_lanes_of(out, [&]<Precision precision, int count, int lanes>() {
+      sum_terms<precision, count, lanes>(out, terms, factors, sources, parity);
+    });
+  }
+}
+
 void add_combinations(VectorSet y, const std::vector<PerSource>& a, VectorSet x) {
   if (x.empty()) return;
-  const auto sources = static_cast<int>(a.at(0).size());
-  std::vector<Complex<double>> host;
-  for (const PerSource& factors : a) std::ranges::transform(factors, std::back_inserter(host), to_kernel<double>);
-  if (host.size() != x.size() * y.size() * sources) throw Error("each pair of fields needs a factor for each source");
-  const auto factors = to_device("kdslash::blas::factors", host.data(), host.size());
+  const std::size_t sources = a.at(0).size();
+  if (a.size() != x.size() * y.size() || std::ranges::count(a, sources, &PerSource::size) != std::ssize(a))
+    throw Error("each pair of fields needs a factor for each source");
   for (std::size_t k = 0; k < y.size(); ++k) {
-    for (const FermionField& field : x) require_alike(field, y[k]);
-    for (std::size_t first = 0; first < x.size(); first += update_block) {
-      for (const int parity : parities_of(y[k]))
-        (is_spinor(y[k]) ? add_block<12> : add_block<3>)(y[k], factors.data() + (k * x.size() + first) * sources,
-                                                         x.subspan(first), sources, parity);
+    FermionField sum = y[k];
+    std::vector<FermionField> terms = {sum};
+    PerSource factors(sources, 1);
+    for (std::size_t j = 0; j < x.size(); ++j) {
+      const PerSource& own = a[k * x.size() + j];
+      if (x[j].precision() == sum.precision()) {
+        terms.push_back(x[j]);
+        factors.insert(factors.end(), own.begin(), own.end());
+      } else {
+        combine(sum, own, x[j], {1}, sum);
+      }
+      if (std::ssize(terms) < max_terms && j + 1 < x.size()) continue;
+      weighted_sum(sum, terms, to_device_factors(factors).data(), static_cast<int>(sources));
+      terms = {sum};
+      factors.resize(sources);
     }
   }
 }

@@ -175,6 +175,34 @@ class Records {
     }
   }
 
+  template <int lanes>
+  KDSLASH_INLINE static Words<lanes> encode(const Value<lanes>& value) {
+    if constexpr (fixed) {
+      using Bits = Lanes<Word, lanes>;
+      Words<lanes> raw;
+      auto factor = broadcast<Real<lanes>>(full_scale);
+      if constexpr (normed) {
+        // A NaN reaches the norm, and so whoever reads the record.
+        Real<lanes> largest = {};
+        KDSLASH_UNROLL
+        for (int i = 0; i < reals; ++i) largest = larger_magnitude<Bits>(largest, value[i]);
+        const auto norm = largest * (1 / full_scale);
+        // The quarter keeps the reciprocal of the largest floats normal.
+        factor = norm < 0x1p-124F ? Real<lanes>{} : 0.25F * reciprocal(Real<lanes>(0.25F * norm));
+        raw[words - 1] = bit_cast<Bits>(norm < 0x1p-124F ? Real<lanes>{} : norm);
+      }
+      KDSLASH_UNROLL
+      for (int i = 0; i < reals / 2; ++i) {
+        const auto low = bit_cast<Bits>(value[2 * i] * factor + offset);
+        const auto high = bit_cast<Bits>(value[2 * i + 1] * factor + offset);
+        raw[i] = join_halves(low, high);
+      }
+      return raw;
+    } else {
+      return value;
+    }
+  }
+
   // What storing and loading a record makes of it.
   KDSLASH_INLINE static Scaled<Value<1>, Real<1>> rounded(const Value<1>& value) { return decode<1>(encode<1>(value)); }
 
@@ -220,34 +248,6 @@ class Records {
   }
 
   using Row = Lanes<Word, simd_lanes<precision>>;
-
-  template <int lanes>
-  KDSLASH_INLINE static Words<lanes> encode(const Value<lanes>& value) {
-    if constexpr (fixed) {
-      using Bits = Lanes<Word, lanes>;
-      Words<lanes> raw;
-      auto factor = broadcast<Real<lanes>>(full_scale);
-      if constexpr (normed) {
-        // A NaN reaches the norm, and so whoever reads the record.
-        Real<lanes> largest = {};
-        KDSLASH_UNROLL
-        for (int i = 0; i < reals; ++i) largest = larger_magnitude<Bits>(largest, value[i]);
-        const auto norm = largest * (1 / full_scale);
-        // The quarter keeps the reciprocal of the largest floats normal.
-        factor = norm < 0x1p-124F ? Real<lanes>{} : 0.25F * reciprocal(Real<lanes>(0.25F * norm));
-        raw[words - 1] = bit_cast<Bits>(norm < 0x1p-124F ? Real<lanes>{} : norm);
-      }
-      KDSLASH_UNROLL
-      for (int i = 0; i < reals / 2; ++i) {
-        const auto low = bit_cast<Bits>(value[2 * i] * factor + offset);
-        const auto high = bit_cast<Bits>(value[2 * i + 1] * factor + offset);
-        raw[i] = join_halves(low, high);
-      }
-      return raw;
-    } else {
-      return value;
-    }
-  }
 
   char* data_ = nullptr;
 };

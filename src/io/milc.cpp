@@ -5,19 +5,19 @@
 namespace kdslash::io {
 namespace {
 
-constexpr std::int32_t magic = 20103;
+constexpr std::int32_t milc_magic = 20103;
 constexpr std::int32_t old_magic = 59354;
 
 }  // namespace
 
-bool is_milc(std::string_view start) { return order_of_magic(start, magic) || order_of_magic(start, old_magic); }
+bool is_milc(std::string_view start) { return order_of_magic(start, milc_magic) || order_of_magic(start, old_magic); }
 
 LinkLayout describe_milc(const File& file) {
   const std::string header = file.read_up_to(0, 96);
   const bool old = order_of_magic(header, old_magic).has_value();
   const std::int64_t header_bytes = old ? 28 : 96;
   if (std::ssize(header) < header_bytes) refuse("is truncated within its MILC header");
-  const std::endian order = order_of_magic(header, old ? old_magic : magic).value_or(std::endian::big);
+  const std::endian order = order_of_magic(header, old ? old_magic : milc_magic).value_or(std::endian::big);
   const auto word = [&](int offset) { return load<std::uint32_t>(header.data() + offset, order); };
 
   Extents extents = {};

@@ -5,7 +5,7 @@
 namespace kdslash::io {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npy_magic = "\x93NUMPY";
 
 ArrayShape gauge_shape() { return {.inner = {4, 3, 3}}; }
 
@@ -17,7 +17,7 @@ std::string_view after_key(std::string_view dictionary, std::string_view key) {
   return trim(dictionary.substr(colon + 1));
 }
 
-NumberType number_type(std::string_view text) {
+NumberType type_of_descr(std::string_view text) {
   const bool is_string = text.starts_with('\'') || text.starts_with('"');
   const auto name = is_string ? text.substr(1, text.find(text[0], 1) - 1) : text;
   if (name != "<c8" && name != ">c8" && name != "<c16" && name != ">c16")
@@ -80,7 +80,7 @@ Extents lattice_extents(const std::vector<int>& sizes, const ArrayShape& shape) 
 
 }  // namespace
 
-bool is_npy(std::string_view start) { return start.starts_with(magic); }
+bool is_npy(std::string_view start) { return start.starts_with(npy_magic); }
 
 NpyLayout describe_npy(const File& file, const ArrayShape& shape) {
   const std::string start = file.read_up_to(0, signature_bytes);
@@ -95,7 +95,7 @@ NpyLayout describe_npy(const File& file, const ArrayShape& shape) {
   const std::string dictionary = file.read_up_to(offset, length);
   if (std::ssize(dictionary) < length) refuse("is truncated within its .npy header");
 
-  const NumberType number = number_type(after_key(dictionary, "descr"));
+  const NumberType number = type_of_descr(after_key(dictionary, "descr"));
   const bool fortran = is_true(after_key(dictionary, "fortran_order"));
   int inner = 1;
   for (const int size : shape.inner) inner *= size;
@@ -109,8 +109,9 @@ NpyLayout describe_npy(const File& file, const ArrayShape& shape) {
 }
 
 std::string npy_header(const Extents& extents, const ArrayShape& shape) {
-  std::string header = concat(magic, std::string("\1\0\0\0", 4), "{'descr': '<c16', 'fortran_order': False, 'shape': ",
-                              tuple(shape, list({extents.rbegin(), extents.rend()})), ", }");
+  std::string header =
+      concat(npy_magic, std::string("\1\0\0\0", 4), "{'descr': '<c16', 'fortran_order': False, 'shape': ",
+             tuple(shape, list({extents.rbegin(), extents.rend()})), ", }");
   // The format aligns the data to 64 bytes.
   header.resize(header.size() / 64 * 64 + 63, ' ');
   header += '\n';

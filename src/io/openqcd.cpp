@@ -7,7 +7,7 @@
 namespace kdslash::io {
 namespace {
 
-constexpr std::int64_t header_bytes = 24;
+constexpr std::int64_t openqcd_header_bytes = 24;
 constexpr NumberType number = {.real_bytes = 8, .order = std::endian::little};
 
 // In openQCD's reading of the header: t, x, y, z.
@@ -20,22 +20,22 @@ LinkLayout as_ddalphaamg(LinkLayout layout) {
   Extents extents = layout.array.extents;
   std::swap(extents[0], extents[2]);
   layout.format = GaugeFormat::DdAlphaAmg;
-  layout.place(header_bytes, extents);
+  layout.place(openqcd_header_bytes, extents);
   return layout;
 }
 
 }  // namespace
 
 bool is_openqcd(std::string_view start) {
-  return std::ssize(start) >= header_bytes &&
+  return std::ssize(start) >= openqcd_header_bytes &&
          std::ranges::all_of(header_extents(start), [](int extent) { return extent > 0 && extent <= 4096; });
 }
 
 LinkLayout describe_openqcd(const File& file) {
-  std::string header(header_bytes, '\0');
+  std::string header(openqcd_header_bytes, '\0');
   file.read(0, header);
   const LinkLayout layout = {.format = GaugeFormat::OpenQcd,
-                             .array = {.offset = header_bytes,
+                             .array = {.offset = openqcd_header_bytes,
                                        .extents = header_extents(header),
                                        .order = SiteOrder::ZPairs,
                                        .record_bytes = number.bytes() * 8 * 9},

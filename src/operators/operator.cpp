@@ -84,6 +84,15 @@ double Operator::Impl::tolerance() const {
          allowance_;
 }
 
+Operator Operator::Impl::with_sources(int rhs) const {
+  OperatorOptions options = options_;
+  options.rhs = rhs;
+  Operator twin(make_on_device<Impl>("an Operator", lattice(), action_, options));
+  const PassContext& packed = runner_->context();
+  twin.impl().take({action_, {packed.links, packed.long_links, packed.clover}, frame_, allowance_});
+  return twin;
+}
+
 void Operator::Impl::set_mass(double value) {
   action_ = with_mass(action_, value);
   description_ = describe(action_);

@@ -53,6 +53,8 @@ class Operator::Impl {
   Change with_parameters(LinkSource& source, const Action& action) const;
   void take(const Change& change);
   void warn_and_take(const Change& change);
+  // The same operator for another number of sources. It shares the packed links, and must not outlive a change of them.
+  Operator with_sources(int rhs) const;
   // No packed field depends on it.
   void set_mass(double value);
   // Throws if the action does not have the form.

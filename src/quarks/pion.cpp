@@ -101,6 +101,7 @@ std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& 
   require_same_values(gauge.lattice().comm(), action, pion, options, solver_options);
   check_pion(pion.masses.empty() ? action : with_mass(action, pion.masses.front()), options, solver_options);
   if (!pion.masses.empty()) check_masses(action, pion.masses, options, solver_options);
+  check_multigrid(geometry_of(gauge.lattice()), solver_options);
   const SourceColours source(gauge, pion.source, pion.axis);
   const int source_slice = pion.source.at.at(pion.axis);
   warn_of_open_boundary(gauge, action, pion.source.at);

@@ -97,6 +97,9 @@ Resolved resolve_slices(Refinement& solver, double tolerance, FermionField& x, c
     const SolveResult round = solver.solve(correction, r, Start::Zero, tally);
     solves.iterations += round.iterations;
     solves.seconds += round.seconds;
+    solves.setup_seconds = round.setup_seconds;
+    solves.method = round.method;
+    solves.levels = round.levels;
     solves.bytes += round.bytes;
     solves.flops += round.flops;
     solves.raised_precision = solves.raised_precision || round.raised_precision;

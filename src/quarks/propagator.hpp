@@ -6,8 +6,8 @@
 // round reaches about ten more orders of magnitude.
 #pragma once
 
+#include "krylov/refinement.hpp"
 #include "quarks/profile.hpp"
-#include "solvers/refinement.hpp"
 
 namespace kdslash {
 

@@ -5,37 +5,23 @@
 #include "fields/by_source.hpp"
 #include "fields/range.hpp"
 #include "kdslash/plan.hpp"
+#include "krylov/multi_shift.hpp"
 #include "operators/cost.hpp"
 #include "operators/operator_impl.hpp"
-#include "solvers/multi_shift.hpp"
 #include "solvers/solver_impl.hpp"
 
 namespace kdslash {
 namespace {
 
-// S† S, or S itself if it is positive. Only Form::Schur is applied, which a massless staggered operator has too.
-class PositiveSystem : public SchurSystem {
- public:
-  explicit PositiveSystem(const Operator& dirac) : SchurSystem(dirac, {}) {
-    if (!SchurSystem::positive()) between_ = SchurSystem::make_field();
-  }
-
-  bool positive() const override { return true; }
-  double bytes() const override { return (between_ ? 2 : 1) * SchurSystem::bytes(); }
-  double flops() const override { return (between_ ? 2 : 1) * SchurSystem::flops(); }
-
-  void apply(FermionField& out, const FermionField& in, Dagger /*dagger*/) const override {
-    dirac_.apply(between_ ? *between_ : out, in, Form::Schur);
-    if (between_) dirac_.apply(out, *between_, Form::Schur, Dagger::Yes);
-  }
-
- private:
-  mutable std::optional<FermionField> between_;
-};
+// A shared run cannot be deflated anew as it goes, so it takes the shifts that need deflation only as far as that
+// lasts.
+double shared_target(const std::optional<Deflation>& deflation, double shift, double target) {
+  return deflation && shift < deflation->reach() ? std::max(target, Deflation::fall) : target;
+}
 
 class ForShifts : public MultiSolver::Impl {
  public:
-  ForShifts(const Operators& operators, const Operator& shared, const std::vector<double>& shifts,
+  ForShifts(LinkSource& links, const Operators& operators, const Operator& shared, const std::vector<double>& shifts,
             const SolverOptions& options)
       : Impl(shifts),
         whole_(operators.exact),
@@ -44,7 +30,10 @@ class ForShifts : public MultiSolver::Impl {
         judge_(operators.judge),
         shared_(shared),
         run_(shared_, shifts, options, operators.sloppy.options().precision),
-        solver_(judge_, exact_, sloppy_, options) {}
+        solver_(judge_, exact_, sloppy_, options, parts(options)) {
+    if (deflated_modes(options) > 0)
+      solver_.take_deflation(deflation_.emplace(links, operators.exact, Recipe::Schur, options));
+  }
 
   FermionField make_field() const override { return whole_.make_field(); }
 
@@ -69,6 +58,11 @@ class ForShifts : public MultiSolver::Impl {
   }
 
  private:
+  SolverParts parts(const SolverOptions& options) {
+    if (deflated_modes(options) == 0) return {};
+    return {.first_guess = [this](FermionField& x, const FermionField& b) { deflation_->guess(x, b, solver_.shift); }};
+  }
+
   // Zero would solve for such a source, but it is not what anyone means by one.
   void refuse_other_parity(const FermionField& b) const {
     const bool even = whole_.options().parity == Sites::Even;
@@ -83,14 +77,23 @@ class ForShifts : public MultiSolver::Impl {
   }
 
   void guess(std::span<FermionField> x, const FermionField& b, std::vector<Tally>& tallies) override {
-    run_.solve(b, std::vector(x.size(), 0.9 * tallies[0].tolerance), tallies);
-    for (int j = 0; j < std::ssize(x); ++j)
+    const auto target = [&](double shift) { return shared_target(deflation_, shift, 0.9 * tallies[0].tolerance); };
+    std::optional<DenseMatrix> low;
+    if (deflation_) {
+      axpby(1, b, 0, x[0]);
+      low = deflation_->remove_from(x[0]);
+    }
+    run_.solve(low ? x[0] : b, mapped(values_, target), tallies);
+    for (int j = 0; j < std::ssize(x); ++j) {
       combine(x[j], {run_.sizes().begin(), run_.sizes().end()}, run_.solution(j), {0}, x[j]);
+      if (low) deflation_->add_solution(x[j], *low, values_[j]);
+    }
   }
 
   Operator whole_;
   PositiveSystem exact_, sloppy_, judge_, shared_;
   MultiShift run_;
+  std::optional<Deflation> deflation_;
   SystemSolver solver_;
 };
 
@@ -102,13 +105,13 @@ std::vector<double> mass_shifts(std::vector<double> masses) {
 // With S = 4 m² - H², x is S⁻¹ (2 m b + H b) on one parity. So b and H b are solved for, as two sources.
 class ForMasses : public MultiSolver::Impl {
  public:
-  ForMasses(const Operators& operators, const Operator& massless, const std::vector<double>& masses,
+  ForMasses(LinkSource& links, const Operators& operators, const Operator& massless, const std::vector<double>& masses,
             const SolverOptions& options)
       : Impl(masses),
         exact_(operators.exact),
         system_(massless),
         run_(system_, mass_shifts(masses), options, operators.sloppy.options().precision),
-        solver_(operators, options),
+        solver_(links, operators, options),
         pair_(exact_.lattice(), system_.make_field().shape(), Precision::Double, exact_.options().parity),
         scratch_(exact_.make_field()) {}
 
@@ -129,21 +132,24 @@ class ForMasses : public MultiSolver::Impl {
       copy_slice(pair_, sources + i, half, i);
     }
     // The residual of M is that of b, plus that of H b over 2 m; and H is of order 8 at most.
-    std::vector<double> targets = values_;
-    for (double& target : targets) target = 0.5 * tallies[0].tolerance * std::min(1.0, std::abs(target) / 2);
-    run_.solve(pair_, targets, tallies);
+    const auto target = [&](double mass) {
+      return shared_target(solver_.deflation, 4 * mass * mass,
+                           0.5 * tallies[0].tolerance * std::min(1.0, std::abs(mass) / 2));
+    };
+    std::optional<DenseMatrix> low;
+    if (solver_.deflation) low = solver_.deflation->remove_from(pair_);
+    run_.solve(pair_, mapped(values_, target), tallies);
 
     for (int j = 0; j < std::ssize(x); ++j) {
-      PerSource factors(run_.sizes().begin(), run_.sizes().end());
-      for (int i = 0; i < sources; ++i) factors[i] *= 2 * values_[j];
-      combine(pair_, factors, run_.solution(j), {0}, pair_);
+      one(j);
+      combine(pair_, {run_.sizes().begin(), run_.sizes().end()}, run_.solution(j), {0}, pair_);
+      if (low) solver_.deflation->add_solution(pair_, *low, 0);
       FermionField own = x[j].part(pair_.sites());
       for (int i = 0; i < sources; ++i) {
         copy_slice(own, i, pair_, i);
         copy_slice(half, i, pair_, sources + i);
       }
-      axpby(1, half, 1, own);
-      one(j);
+      axpby(1, half, 2 * values_[j], own);
       SchurSystem(exact_).reconstruct(x[j], b, scratch_);
     }
   }
@@ -156,12 +162,6 @@ class ForMasses : public MultiSolver::Impl {
   FermionField scratch_;
 };
 
-// It changes no result, and the systems here would each have to rotate their fields.
-OperatorOptions without_temporal_gauge(OperatorOptions options) {
-  options.temporal_gauge = false;
-  return options;
-}
-
 struct Listed {
   std::vector<double> values;
 };
@@ -172,6 +172,14 @@ void check_list(const std::vector<double>& values, const char* option, const Sol
   if (values.empty() || std::ssize(values) > max_slices)
     throw BadSetting(concat(option, " has ", values.size(), " values, but takes 1 to ", max_slices));
   if (solver_options.method.value_or(Method::Cg) != Method::Cg) throw BadSetting(concat(option, " needs `solver` cg"));
+}
+
+void require_room(const Lattice& lattice, const Action& action, const std::vector<double>& values,
+                  const OperatorOptions& options, const SolverOptions& solver_options) {
+  check_multigrid(geometry_of(lattice), solver_options);
+  require_room_to_deflate(lattice.comm(), solver_options, [&](const SolverOptions& tried) {
+    return multi_solver_memory(geometry_of(lattice), action, static_cast<int>(values.size()), options, tried);
+  });
 }
 
 }  // namespace
@@ -218,6 +226,7 @@ MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& actio
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
   require_same_values(gauge.lattice().comm(), action, options, solver_options, Listed{shifts});
   check_shifts(action, shifts, options, solver_options);
+  require_room(gauge.lattice(), action, shifts, options, solver_options);
   LinkSource links(gauge);
   const OperatorOptions plain = without_temporal_gauge(options);
   const Operators operators(links, action, plain, solver_options);
@@ -226,13 +235,14 @@ MultiSolver MultiSolver::for_shifts(const GaugeField& gauge, const Action& actio
   const Operator shared =
       widens ? make_sloppy(links, action, plain, solver_options, Precision::Single).value_or(operators.exact)
              : operators.sloppy;
-  return MultiSolver(make_on_device<ForShifts>("a MultiSolver", operators, shared, shifts, solver_options));
+  return MultiSolver(make_on_device<ForShifts>("a MultiSolver", links, operators, shared, shifts, solver_options));
 }
 
 MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& action, const std::vector<double>& masses,
                                     const OperatorOptions& options, const SolverOptions& solver_options) {
   require_same_values(gauge.lattice().comm(), action, options, solver_options, Listed{masses});
   check_masses(action, masses, options, solver_options);
+  require_room(gauge.lattice(), action, masses, options, solver_options);
   const OperatorOptions plain = without_temporal_gauge(options);
   OperatorOptions twice = plain;
   twice.rhs *= 2;
@@ -240,7 +250,7 @@ MultiSolver MultiSolver::for_masses(const GaugeField& gauge, const Action& actio
   const Operators operators(links, with_mass(action, masses.front()), plain, solver_options);
   std::optional<Operator> massless = make_sloppy(links, with_mass(action, 0), twice, solver_options, Precision::Single);
   if (!massless) massless = make_operator(links, with_mass(action, 0), exact_options(twice));
-  return MultiSolver(make_on_device<ForMasses>("a MultiSolver", operators, *massless, masses, solver_options));
+  return MultiSolver(make_on_device<ForMasses>("a MultiSolver", links, operators, *massless, masses, solver_options));
 }
 
 std::vector<SolveResult> MultiSolver::Impl::solve(std::span<FermionField> x, const FermionField& b) {

@@ -2,6 +2,7 @@
 
 #include "core/misuse.hpp"
 #include "fields/by_source.hpp"
+#include "multigrid/levels.hpp"
 #include "operators/cost.hpp"
 #include "operators/operator_impl.hpp"
 #include "solvers/solver_impl.hpp"
@@ -10,8 +11,15 @@ namespace kdslash {
 namespace {
 
 SolverOptions with_method(SolverOptions options, const Action& action) {
-  options.method = options.method.value_or(default_method(action));
+  options.method = options.method.value_or(deflated_modes(options) > 0 ? Method::Cg : default_method(action));
+  options.modes.reset();
   return options;
+}
+
+// Multigrid has iterations of its own, and leaves these only for when it stalls.
+SolverOptions without_multigrid(SolverOptions options, const Action& action) {
+  if (options.method == Method::Multigrid) options.method = Method::Cg;
+  return with_method(options, action);
 }
 
 }  // namespace
@@ -20,6 +28,7 @@ Method default_method(const Action& action) { return describe(action).solvers.us
 
 bool has_method(const Action& action, Method method) {
   const Solvers solvers = describe(action).solvers;
+  if (method == Method::Multigrid) return takes_sources(action) && describe(action).stencil.family == Family::Wilson;
   return solvers.usual && (!solvers.surrounds_origin || kind_of(method).takes_any_spectrum);
 }
 
@@ -30,9 +39,18 @@ void check_solver(const Action& action, const OperatorOptions& options, const So
   check_bounds(solver_options);
   if (!has_method(action, Method::Cg))
     throw BadSetting(concat("`operator` ", name(action), ": no solver applies to it; choose a Dirac operator"));
+  if (solver_options.method == Method::Multigrid && !has_method(action, Method::Multigrid))
+    throw BadSetting(concat("`solver` multigrid is for wilson, clover, twisted-mass and twisted-clover, and not for ",
+                            name(action), "; use `deflate`"));
+  if (solver_options.method == Method::Multigrid && deflated_modes(solver_options) > 0)
+    throw BadSetting("`solver` multigrid deals with the low modes itself; leave `deflate` and `modes` out");
   if (!has_method(action, solver_options.method.value_or(Method::Cg)))
     throw BadSetting(concat("`solver` ", name(*solver_options.method), " does not converge for ", name(action),
                             "; use `solver` cg"));
+  if (solver_options.modes && solver_options.deflate > 0)
+    throw BadSetting("`deflate` and `modes` do not go together; leave one out");
+  if (solver_options.modes && (solver_options.modes->vectors.empty() || !solver_options.modes->converged))
+    throw BadSetting("`modes` are empty, or have not converged");
   for (const Form form : {Form::Full, Form::SchurSym}) check_operator(action, form, options);
 }
 
@@ -51,18 +69,25 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
   // double.
   return operator_memory(geometry, action, Form::Schur, exact_options(options)) +
          (halo_precision(sloppy) != Precision::Double ? further(Form::Schur, sloppy) : 0) +
-         (judge ? further(Form::Full, *judge) : 0) +
-         (10 + kind_of(solver_options.method.value_or(default_method(action))).fields) * parity(Precision::Double);
+         (judge ? further(Form::Full, *judge) : 0) + deflation_memory(geometry, action, options, solver_options) +
+         (solver_options.method == Method::Multigrid ? multigrid_memory(geometry, options, solver_options.multigrid)
+                                                     : 0) +
+         (10 + kind_of(*without_multigrid(solver_options, action).method).fields) * parity(Precision::Double);
 }
 
-Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
+Solver::Impl::Impl(LinkSource& links, const Operators& operators, const SolverOptions& options)
     : Refinement(operators.exact.make_field(), operators.exact.options().rhs,
                  with_method(options, operators.exact.action())),
       operators_(operators),
       exact_(operators.exact),
       sloppy_(operators.sloppy),
-      iteration_(exact_, sloppy_, with_method(options, operators.exact.action())),
+      iteration_(exact_, sloppy_, without_multigrid(options, operators.exact.action()), parts(options)),
+      multigrid_(operators_, exact_, options),
       spare_(make_field()) {
+  if (deflated_modes(options) > 0) {
+    exact_.recipe = sloppy_.recipe = deflation.emplace(links, operators.exact, Recipe::Iterated, options).recipe();
+    least_fall_ = Deflation::fall;
+  }
   // An operator's first use allocates and tunes, which is set-up.
   if (!DeviceTraits::gpu) return;
   for (const IteratedSystem* system : {&exact_, &sloppy_}) {
@@ -72,20 +97,36 @@ Solver::Impl::Impl(const Operators& operators, const SolverOptions& options)
   operators_.judge.apply(spare_, operators_.exact.make_field(), Form::Full);
 }
 
+SolverParts Solver::Impl::parts(const SolverOptions& options) {
+  if (deflated_modes(options) == 0) return {};
+  return {.first_guess = [this, scratch = exact_.make_field()](FermionField& x, const FermionField& b) mutable {
+    deflation->guess(x, b, exact_, scratch);
+  }};
+}
+
+void Solver::Impl::describe_setup(SolveResult& result) const {
+  result.setup_seconds = multigrid_.setup_seconds() + (deflation ? deflation->setup_seconds() : 0);
+  result.levels = multigrid_.levels();
+}
+
 double Solver::Impl::apply(FermionField& out, const FermionField& in) {
   const Operator& judge = operators_.judge;
   judge.apply(out, in, Form::Full, exact_.direction);
   return cost(judge.lattice().global(), judge.action(), Form::Full, judge.options()).bytes;
 }
 
-void Solver::Impl::change(LinkSource& links, const Operators::Prepare& prepare) {
+void Solver::Impl::change(LinkSource& links, Changed what, const Operators::Prepare& prepare) {
   const Operator::Impl* const before = &operators_.sloppy.impl();
   operators_.change(links, prepare);
   iteration_.forget_system();
-  if (before == &operators_.sloppy.impl()) return;
-  iteration_.forget_fields();
-  sloppy_ = IteratedSystem(operators_.sloppy);
-  sloppy_.direction = exact_.direction;
+  if (before != &operators_.sloppy.impl()) {
+    iteration_.forget_fields();
+    sloppy_ = IteratedSystem(operators_.sloppy);
+    sloppy_.direction = exact_.direction;
+    sloppy_.recipe = exact_.recipe;
+  }
+  what == Changed::Links ? multigrid_.forget() : multigrid_.follow_parameters();
+  if (deflation) deflation->refit(links);
 }
 
 void Solver::Impl::set_mass(double mass) {
@@ -120,7 +161,9 @@ void Solver::Impl::correct(FermionField& correction, FermionField& r, const std:
     // A weighted residual follows the true one only roughly. A last short correction could miss, so it goes further.
     if (weighted && scales[i] < 1 && own_targets[i] > 1e-3 && own_targets[i] < 1) own_targets[i] /= 30;
   }
-  iteration_.solve(solution, source, own_targets, own_scales, tally);
+  const int earlier_steps = tally.steps;
+  multigrid_.choose(tally, iteration_).solve(solution, source, own_targets, own_scales, tally);
+  multigrid_.account(tally, tally.steps - earlier_steps);
   exact_.to_solution(solution, source);
   exact_.reconstruct(correction, r, spare_, exact_.direction);
   dirac.from_frame(correction);
@@ -131,9 +174,19 @@ Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOpti
                const SolverOptions& solver_options) {
   require_same_values(gauge.lattice().comm(), action, options, solver_options);
   check_solver(action, options, solver_options);
+  check_multigrid(geometry_of(gauge.lattice()), solver_options);
+  if (solver_options.method == Method::Multigrid)
+    require_memory(gauge.lattice().comm(), solver_memory(geometry_of(gauge.lattice()), action, options, solver_options),
+                   "multigrid");
+  require_room_to_deflate(gauge.lattice().comm(), solver_options, [&](const SolverOptions& tried) {
+    return solver_memory(geometry_of(gauge.lattice()), action, options, tried);
+  });
   LinkSource links(gauge);
-  impl_ = make_on_device<Impl>("a Solver", Operators(links, action, options, solver_options), solver_options);
+  const OperatorOptions own = deflated_modes(solver_options) > 0 ? without_temporal_gauge(options) : options;
+  impl_ = make_on_device<Impl>("a Solver", links, Operators(links, action, own, solver_options), solver_options);
 }
+
+Modes Solver::modes() const { return impl().deflation ? impl().deflation->modes() : Modes(); }
 
 Solver::Impl& Solver::impl() const { return held_on_device(impl_, "a Solver"); }
 
@@ -141,12 +194,14 @@ void Solver::set_parameters(const GaugeField& gauge, const Action& action) {
   require_same_values(gauge.lattice().comm(), action);
   check_operator(action, Form::SchurSym);
   LinkSource links(gauge);
-  impl().change(links, [&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
+  impl().change(links, Impl::Changed::Parameters,
+                [&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
 }
 
 void Solver::set_links(const GaugeField& gauge) {
   LinkSource links(gauge);
-  impl().change(links, [&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().judge().action()); });
+  impl().change(links, Impl::Changed::Links,
+                [&](const Operator::Impl& dirac) { return dirac.with_links(links, impl().judge().action()); });
 }
 
 void Solver::set_limits(double tolerance, int max_iterations) { impl().set_limits(tolerance, max_iterations); }
@@ -168,6 +223,10 @@ SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, Fer
   options.method = options.method.value_or(parts.preconditioner ? Method::Gcr : Method::Cg);
   if (parts.preconditioner && !kind_of(*options.method).flexible)
     throw Error(concat(name(*options.method), " takes no preconditioner; use gcr"));
+  if (options.method == Method::Multigrid)
+    throw BadSetting("`solver` multigrid is for a Solver; on an operator of your own, give a preconditioner");
+  if (deflated_modes(options) > 0)
+    throw BadSetting("`deflate` and `modes` are for a Solver; on an operator of your own, give a first guess");
   if (exact.sources() != sloppy.sources()) throw Error("the exact and the sloppy operator must have the same sources");
   SystemSolver solver(exact, exact, sloppy, options, parts);
   return solver.solve(x, b, Start::Guess, solver.new_tally());

@@ -1,26 +1,32 @@
 // The two kinds of system that are refined: M itself, through its Schur system, and any LinearOperator.
 #pragma once
 
-#include "solvers/iteration.hpp"
-#include "solvers/refinement.hpp"
-#include "solvers/systems.hpp"
+#include "krylov/iteration.hpp"
+#include "krylov/refinement.hpp"
+#include "solvers/deflation.hpp"
+#include "solvers/multigrid_choice.hpp"
 
 namespace kdslash {
 
 class Solver::Impl : public Refinement {
  public:
-  Impl(const Operators& operators, const SolverOptions& options);
+  Impl(LinkSource& links, const Operators& operators, const SolverOptions& options);
 
   const Operator& judge() const { return operators_.judge; }
   double apply(FermionField& out, const FermionField& in) override;
   // Chooses M or M† for the calls that follow.
   Impl& towards(Dagger dagger);
   // As in Operators.
-  void change(LinkSource& links, const Operators::Prepare& prepare);
+  enum class Changed : std::uint8_t { Parameters, Links };
+  void change(LinkSource& links, Changed what, const Operators::Prepare& prepare);
   // For staggered fermions.
   void set_mass(double mass);
 
+  std::optional<Deflation> deflation;
+
  private:
+  SolverParts parts(const SolverOptions& options);
+  void describe_setup(SolveResult& result) const override;
   void correct(FermionField& correction, FermionField& r, const std::vector<double>& targets,
                const std::vector<double>& scales, Tally& tally) override;
 
@@ -28,6 +34,7 @@ class Solver::Impl : public Refinement {
   IteratedSystem exact_;
   IteratedSystem sloppy_;
   Iteration iteration_;
+  MultigridChoice multigrid_;
   FermionField spare_;
 };
 
@@ -42,6 +49,12 @@ class SystemSolver : public Refinement {
 
   double shift = 0;
 
+  // For when the first guess comes from it.
+  void take_deflation(const Deflation& deflation) {
+    least_fall_ = Deflation::fall;
+    setup_seconds_ = deflation.setup_seconds();
+  }
+
   double apply(FermionField& out, const FermionField& in) override {
     judge_.apply(out, in, Dagger::No);
     if (shift != 0) axpby(shift, in, 1, out);
@@ -54,9 +67,18 @@ class SystemSolver : public Refinement {
     iteration_.solve(correction, r, targets, scales, tally, shift);
   }
 
+  void describe_setup(SolveResult& result) const override { result.setup_seconds = setup_seconds_; }
+
+  double setup_seconds_ = 0;
   const LinearOperator& judge_;
   Iteration iteration_;
 };
+
+// Without temporal gauge, which changes no result, where a solver has fields that would have to be rotated.
+inline OperatorOptions without_temporal_gauge(OperatorOptions options) {
+  options.temporal_gauge = false;
+  return options;
+}
 
 class MultiSolver::Impl {
  public:

@@ -35,6 +35,13 @@ inline double reference_residual(const GaugeField& gauge, const Application& app
 
 inline bool is_solvable(const Action& action) { return !std::holds_alternative<Covdev>(action); }
 
+// Those that take an operator of one's own.
+inline std::vector<Method> krylov_methods() {
+  std::vector<Method> methods = all_methods();
+  std::erase(methods, Method::Multigrid);
+  return methods;
+}
+
 inline PionResult pion_correlator(const GaugeField& gauge, const Action& action, int axis = 3,
                                   const OperatorOptions& options = {}, const SolverOptions& solver_options = {}) {
   return pion_correlators(gauge, action, {.axis = axis}, options, solver_options).front();

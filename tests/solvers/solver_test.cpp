@@ -38,7 +38,7 @@ class Solve : public ActionTest {
   }
 
   static std::vector<Method> methods() {
-    std::vector<Method> result = all_methods();
+    std::vector<Method> result = krylov_methods();
     std::erase_if(result, [](Method method) { return !has_method(GetParam(), method); });
     return result;
   }

@@ -1,0 +1,68 @@
+"""The lowest modes of an operator."""
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core
+from ._calls import brief, together
+from ._fields import exported
+from ._gauge import Gauge, links_of, split, text
+
+
+class Modes:
+    """Low modes, which stay in the library's memory and never change. Give them to `Solver` or `pion` as `modes`."""
+
+    def __init__(self, core: _core.Modes, ranks: _core.Ranks) -> None:
+        self._core = core
+        self._ranks = ranks
+
+    def __len__(self) -> int:
+        return len(self._core.eigenvalues)
+
+    def __deepcopy__(self, memo: object) -> "Modes":
+        return self
+
+    @property
+    def eigenvalues(self) -> npt.NDArray[np.float64]:
+        """Rising, and repeated by their multiplicities."""
+        return np.array(self._core.eigenvalues)
+
+    @property
+    def residuals(self) -> npt.NDArray[np.float64]:
+        """|A v - λ v| of each, for |v| = 1."""
+        return np.array(self._core.residuals)
+
+    @property
+    def applications(self) -> int:
+        """Of the operator to a vector, while they were found."""
+        return self._core.applications
+
+    @property
+    def seconds(self) -> float:
+        """The time that finding them took."""
+        return self._core.seconds
+
+    def vectors(self) -> npt.NDArray[np.complex128]:
+        """A new array with a leading axis. Modes of a Schur form are zero on the other parity."""
+        with together(self._ranks, "vectors"):
+            return np.array([exported(vector, None, False) for vector in self._core.vectors])
+
+
+def core_of(modes: object) -> _core.Modes | None:
+    if modes is not None and not isinstance(modes, Modes):
+        raise _core.Error(f"modes must come from kdslash.eigen or Solver.modes, and {brief(modes)} does not")
+    return None if modes is None else modes._core
+
+
+def eigen(gauge: Gauge, operator: str = "wilson", **options: object) -> Modes:
+    """The `count` lowest modes of S†S for the "schur" form S, or of S itself for staggered fermions.
+
+    With `form="full"` they are those of M†M. It takes all that `Operator` does but `rhs` and `precision`, and
+    `tolerance`, `max_iterations` and `sloppy`. It raises `Error` if they do not converge.
+    """
+    thin, (given, links) = links_of(gauge), split(options)
+    with together(gauge._ranks, f"eigen {text(operator)}", **given, **dict.fromkeys(links)):
+        modes = _core.eigen(thin, text(operator), given, links)
+    if not modes.converged:
+        raise _core.Error(f"the modes did not converge: {modes.failure} (worst residual {max(modes.residuals):.2g})")
+    return Modes(modes, gauge._ranks)

@@ -1,0 +1,36 @@
+// Small dense matrices on the host, and their eigenproblems, which LAPACK solves.
+#pragma once
+
+#include <mpi.h>
+
+#include <complex>
+#include <vector>
+
+namespace kdslash {
+
+struct DenseMatrix {
+  int rows;
+  int columns;
+  std::vector<std::complex<double>> elements;  // column after column
+
+  DenseMatrix(int row_count, int column_count)
+      : rows(row_count), columns(column_count), elements(static_cast<std::size_t>(rows) * columns) {}
+
+  std::complex<double>& operator()(int row, int column) { return elements[row + std::int64_t{rows} * column]; }
+  std::complex<double> operator()(int row, int column) const { return elements[row + std::int64_t{rows} * column]; }
+};
+
+struct Eigensystem {
+  std::vector<double> values;  // rising
+  DenseMatrix vectors;         // as columns
+};
+
+// These read the upper triangles of Hermitian matrices. Every rank gets the answer of rank 0, since two processors may
+// round differently, and so choose different phases. They throw if a matrix is not finite. Collective.
+
+std::vector<double> eigenvalues_of(MPI_Comm comm, const DenseMatrix& a);
+Eigensystem eigensystem_of(MPI_Comm comm, const DenseMatrix& a);
+// a v = λ b v with v† b v = 1, for a positive definite b.
+Eigensystem eigensystem_of(MPI_Comm comm, const DenseMatrix& a, DenseMatrix b);
+
+}  // namespace kdslash

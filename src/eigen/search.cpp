@@ -1,0 +1,210 @@
+// Each round applies a Chebyshev filter to somewhat more vectors than modes are wanted, and then finds the Ritz pairs
+// of their span. A mode converges at a rate that is set by its distance from the filter's cut, and not from its
+// neighbours. And since every vector starts at random, all copies of an eigenvalue are found, however many there are.
+// Lanczos on blocks finds no more copies than a block has vectors.
+#include "eigen/search.hpp"
+
+#include "eigen/subspace.hpp"
+#include "options/parameter.hpp"
+
+namespace kdslash {
+namespace {
+
+// The spare vectors keep the cut away from the last wanted mode.
+int subspace_size(int count, int width, double dimension) {
+  const int wanted = count + std::max(count / 4, 12);
+  return static_cast<int>(std::min<double>((wanted + width - 1) / width * width, dimension));
+}
+
+double block_dimension(const FermionField& block, int sources) {
+  return static_cast<double>(block.lattice().global_volume()) / (block.sites() == Sites::All ? 1 : 2) *
+         block.shape().numbers_per_slice() * block.shape().slices / sources;
+}
+
+class Search {
+ public:
+  Search(const LinearOperator& exact, const LinearOperator& sloppy, const EigenOptions& eigen, Goal goal)
+      : exact_(exact),
+        eigen_(eigen),
+        goal_(goal),
+        spectrum_(estimate_spectrum(exact)),
+        space_(exact,
+               subspace_size(eigen.count, exact.sources(), block_dimension(exact.make_field(), exact.sources()))) {
+    iterate_on(sloppy);
+  }
+
+  Modes run() {
+    while (modes_.failure.empty()) {
+      const bool orthonormal = space_.rayleigh_ritz();
+      count_applications(2, 2 * space_.size());
+      const double worst = *std::max_element(space_.residuals.begin(), space_.residuals.begin() + eigen_.count);
+      if (eigen_.progress) eigen_.progress(modes_.iterations, worst);
+      if (worst <= target() && orthonormal) break;
+      if (modes_.iterations >= eigen_.max_iterations)
+        modes_.failure = concat("the limit of ", eigen_.max_iterations, " iterations was reached");
+      if (worst > target() && modes_.failure.empty()) learn_from(worst);
+      if (worst > target() && modes_.failure.empty()) filter();
+    }
+    modes_.converged = modes_.failure.empty();
+    modes_.eigenvalues.assign(space_.values.begin(), space_.values.begin() + eigen_.count);
+    modes_.residuals.assign(space_.residuals.begin(), space_.residuals.begin() + eigen_.count);
+    modes_.vectors.assign(space_.vectors.begin(), space_.vectors.begin() + eigen_.count);
+    return modes_;
+  }
+
+ private:
+  void iterate_on(const LinearOperator& system) {
+    filter_.reset();
+    precision_ = std::max(system.make_field().precision(), system.narrowest());
+    filter_.emplace(system);
+    margin_ = spectrum_.half_width() / 8;
+    stalls_ = 0;
+  }
+
+  void count_applications(int iterations, int applications) {
+    modes_.iterations += iterations;
+    modes_.applications += applications;
+  }
+
+  // The cut lies at the highest Ritz value. But where equal eigenvalues fill all the spare vectors, that is the last
+  // wanted one, which would then not gain at all. So the cut keeps a margin above it.
+  Interval damped() const {
+    const double last = space_.values[eigen_.count - 1];
+    return {std::min(std::max(space_.values.back(), last + margin_), (last + spectrum_.upper) / 2), spectrum_.upper};
+  }
+
+  double target() const {
+    if (goal_ == Goal::Absolute) return eigen_.tolerance;
+    return std::max(eigen_.tolerance * (damped().lower - space_.values.front()), rounding());
+  }
+
+  // A residual that rounding alone may cause.
+  double rounding() const { return 1e-12 * std::max(std::abs(spectrum_.lower), std::abs(spectrum_.upper)); }
+
+  void learn_from(double worst) {
+    // A filter blows up any mode above its interval, which thus shows itself.
+    if (space_.values.back() > spectrum_.upper)
+      spectrum_.upper = space_.values.back() + space_.residuals.back() + 0.1 * spectrum_.half_width();
+    // If the residual fell by much less than the filter promised, its cause lies below the cut.
+    if (last_worst_ / worst < std::sqrt(promised_)) margin_ /= 4;
+    stalls_ = worst < 0.9 * last_worst_ ? 0 : stalls_ + 1;
+    last_worst_ = worst;
+    if (stalls_ < 3) return;
+    if (precision_ != Precision::Double) return iterate_on(exact_);
+    if (worst < rounding()) modes_.failure = "the residuals have stopped falling";
+  }
+
+  // The highest degree at which a mode at `value` gains no more than the precision can bear. Beyond that, it would
+  // drown the other modes in a vector.
+  double bearable_degree(double value) const {
+    const double gain = precision_ == Precision::Half ? 3e2 : precision_ == Precision::Single ? 2e5 : 2e6;
+    return std::clamp(std::log(gain) / damped().rate(value), 2.0, 1e9);
+  }
+
+  void filter() {
+    const Interval interval = damped();
+    const int width = exact_.sources();
+    int locked = 0;
+    while (space_.residuals[locked] <= target()) ++locked;
+    // Until the lowest mode has shown itself, the estimates of it are poor, so the degree rises only step by step.
+    const double lowest = std::min(spectrum_.lower, space_.values[0] - space_.residuals[0]);
+    const double lowest_unlocked = locked == 0 ? lowest : space_.values[locked] - space_.residuals[locked];
+    const double most =
+        std::min({bearable_degree(lowest_unlocked), 4.0 * degree_, 1.0 * eigen_.max_iterations - modes_.iterations});
+    degree_ = 1;
+    double expected_worst = 0;
+    for (int first = locked / width * width; first < space_.size(); first += width) {
+      const int begin = std::max(first, locked);
+      const int end = std::min(first + width, eigen_.count);
+      // Spare vectors take the highest degree of any other.
+      int degree = first + width > eigen_.count ? degree_ : 1;
+      for (int i = begin; i < end; ++i) {
+        const double needed = std::acosh(std::max(4 * space_.residuals[i] / target(), 1.0));
+        degree = std::max(degree, static_cast<int>(std::min(most, 1 + needed / interval.rate(space_.values[i]))));
+      }
+      for (int i = begin; i < end; ++i)
+        expected_worst =
+            std::max(expected_worst, space_.residuals[i] / std::cosh(degree * interval.rate(space_.values[i])));
+      space_.filter(*filter_, first, interval, degree, locked, static_cast<int>(bearable_degree(lowest)));
+      degree_ = std::max(degree_, degree);
+      count_applications(0, degree * width);
+    }
+    count_applications(degree_, 0);
+    promised_ = last_worst_ / expected_worst;
+  }
+
+  const LinearOperator& exact_;
+  EigenOptions eigen_;
+  Goal goal_;
+  Interval spectrum_;
+  Subspace space_;
+  std::optional<ResidualFilter> filter_;
+  Precision precision_ = {};  // of the filter
+  double margin_ = 0;
+  int degree_ = 8;       // the highest of the last round
+  double promised_ = 1;  // the factor by which that round should have lowered the worst residual
+  double last_worst_ = HUGE_VAL;
+  int stalls_ = 0;  // rounds since that last fell
+  Modes modes_;
+};
+
+}  // namespace
+
+Modes search_modes(const LinearOperator& exact, const LinearOperator& sloppy, const EigenOptions& eigen, Goal goal) {
+  const Region region("kdslash::eigen");
+  Modes modes;
+  const double seconds = seconds_of([&] { modes = Search(exact, sloppy, eigen, goal).run(); });
+  modes.seconds = seconds;
+  return modes;
+}
+
+// Three blocks of the subspace, four of the filter, which may rise to double, and one that sizes them. Then five
+// matrices.
+double search_memory(int count, int width, double vector_bytes, double dimension) {
+  const double size = subspace_size(count, width, dimension);
+  return (size + 8 * width) * vector_bytes + matrix_product_memory(static_cast<int>(size), vector_bytes) +
+         5 * size * size * sizeof(std::complex<double>);
+}
+
+double dimension_of(const Geometry& geometry, const Action& action, Form form) {
+  const FieldShape shape = field_shape(action);
+  return static_cast<double>(volume(geometry.global)) / (form == Form::Full ? 1 : 2) * shape.numbers_per_slice() *
+         shape.slices;
+}
+
+void require_dimension(const std::string& option, int count, double dimension) {
+  if (count > dimension)
+    throw BadSetting(concat('`', option, "` is ", count, ", but the operator has only ", dimension, " modes"));
+}
+
+void require_room_for_modes(MPI_Comm comm, const std::string& option, int count,
+                            const std::function<double(int count)>& bytes) {
+  if (has_memory(comm, bytes(count))) return;
+  int fits = 0;
+  for (int too_many = count; too_many - fits > 1;) {
+    // With a little to spare, since the free memory of a host changes from one run to the next.
+    const int middle = (fits + too_many) / 2;
+    (has_memory(comm, 1.02 * bytes(middle)) ? fits : too_many) = middle;
+  }
+  throw BadSetting(concat('`', option, "` ", count, " needs ", format_bytes(bytes(count)),
+                          " of memory a rank, which is more than is free; ",
+                          fits > 0 ? concat("`", option, "` ", fits, " would fit") : "not one mode would fit"));
+}
+
+Modes lowest_modes(const LinearOperator& exact, const LinearOperator& sloppy, const EigenOptions& eigen) {
+  const FermionField block = exact.make_field();
+  const int width = exact.sources();
+  require_same_values(block.lattice().comm(), eigen);
+  check_values(eigen);
+  if (block.precision() != Precision::Double) throw Error("the exact operator must be in double precision");
+  if (width != sloppy.sources() || (width != 1 && width != block.shape().slices))
+    throw Error("the exact and the sloppy operator must both have one source, or one for each slice");
+  const double dimension = block_dimension(block, width);
+  require_dimension("count", eigen.count, dimension);
+  require_room_for_modes(block.lattice().comm(), "count", eigen.count, [&](int count) {
+    return search_memory(count, width, static_cast<double>(block.bytes()) / width, dimension);
+  });
+  return search_modes(exact, sloppy, eigen, Goal::Absolute);
+}
+
+}  // namespace kdslash

@@ -1,0 +1,40 @@
+// The vectors among which the lowest modes are sought, and their best approximations to modes, the Ritz pairs.
+#pragma once
+
+#include "eigen/chebyshev.hpp"
+#include "fields/matrix_products.hpp"
+
+namespace kdslash {
+
+// A is applied to the vectors in blocks, each of its sources() consecutive ones. Every call is collective.
+class Subspace {
+ public:
+  // Of random vectors, which do not depend on the grid of ranks. `a` is in double, and must outlive it.
+  Subspace(const LinearOperator& a, int size);
+
+  int size() const { return static_cast<int>(vectors.size()); }
+  // Makes the vectors Ritz vectors, and finds their values and residuals. False if they were so far from orthogonal
+  // that they are not yet so to rounding, which a second call mends.
+  bool rayleigh_ritz();
+  // Filters the block that starts at `first`. The `locked` lowest vectors stay as they are, and are projected out of
+  // the others after every `period` steps.
+  void filter(ResidualFilter& filter, int first, Interval damped, int degree, int locked, int period);
+
+  std::vector<FermionField> vectors;
+  std::vector<double> values;
+  std::vector<double> residuals;
+
+ private:
+  std::span<FermionField> block(int first);
+  // Leaves a block in x_, and A x − θ x in r_. Returns each θ.
+  std::vector<double> load_residuals(int first);
+  // The upper triangle of V† V, or of V† A V.
+  DenseMatrix projected(bool with_a);
+
+  const LinearOperator& a_;
+  int width_ = a_.sources();
+  FermionField x_ = a_.make_field(), r_ = a_.make_field();
+  std::vector<FermionField> spare_ = make_vectors(width_, x_, width_);
+};
+
+}  // namespace kdslash

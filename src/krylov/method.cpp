@@ -1,0 +1,84 @@
+// The list of methods, and the host's side of those that are queued.
+#include <algorithm>
+
+#include "core/misuse.hpp"
+#include "krylov/queued_method.hpp"
+
+namespace kdslash {
+namespace {
+
+// In the order of Method.
+constexpr std::array method_kinds = {method_kind<Method::Cg>, method_kind<Method::BiCgStab>, method_kind<Method::Gcr>,
+                                     method_kind<Method::Multigrid>};
+
+}  // namespace
+
+MethodKind kind_of(Method method) {
+  return method_kinds.at(static_cast<std::size_t>(checked(method, all_methods().back(), "Method")))();
+}
+
+std::string_view name(Method method) { return kind_of(method).name; }
+
+std::vector<Method> all_methods() {
+  std::vector<Method> methods;
+  while (methods.size() < method_kinds.size()) methods.push_back(static_cast<Method>(methods.size()));
+  return methods;
+}
+
+Problem make_problem(const LinearOperator& sloppy, const Approximation& preconditioner) {
+  const FermionField r = sloppy.make_field();
+  if (r.sites() == Sites::All) throw Error("the fields of a LinearOperator must hold one parity");
+  if (sloppy.sources() != 1 && sloppy.sources() != r.shape().slices)
+    throw Error("a LinearOperator must have one source, or one for each slice");
+  return {sloppy, preconditioner, r, {r.lattice(), r.shape(), std::min(r.precision(), Precision::Single), r.sites()}};
+}
+
+IterationQueue::IterationQueue(const Problem& problem, Pace pace)
+    : system_(problem.system), r_(problem.r), x_(problem.partial), shown_("kdslash::solver::shown", system_.sources()) {
+  // Several ranks wait for each all-reduce anyway. So may one whose vector kernels outlast a launch.
+  const double size = static_cast<double>(r_.bytes()) / DeviceTraits::slab_bytes();
+  max_ahead_ = !DeviceTraits::gpu || r_.lattice().ranks() > 1 ? 1
+               : size < 1.2                                   ? 32
+               : size < 8 && pace == Pace::Steady             ? 16
+                                                              : 1;
+}
+
+void IterationQueue::forget_system() {
+  graph_.reset();
+  warm_ = false;
+}
+
+// As many as should pass before the next halt, at the rate so far.
+int IterationQueue::steps_to_queue() const {
+  double to_update = max_ahead_;
+  double to_end = 1;
+  for (const Convergence& own : sources()) {
+    if (!own.goes_on()) continue;
+    const double rate = own.iterations > 0 && own.residual2 < 1 ? std::log(own.residual2) / own.iterations : -1;
+    to_update = std::min(to_update, std::log(own.due() / own.level) / rate);
+    to_update = std::min<double>(to_update, own.next_update() - own.iterations);
+    to_end = std::max(to_end, std::log(own.target2 / own.residual2) / rate);
+  }
+  return static_cast<int>(std::max(1.0, std::min(to_update, to_end)));
+}
+
+void IterationQueue::iterate(const std::function<void()>& counted) {
+  while (!sources().front().halted) {
+    if (Graph::available && max_ahead_ > 1 && warm_ && !graph_ && system_.replayable()) {
+      recording_ = true;
+      graph_.emplace([&] { step(); });
+      recording_ = false;
+    }
+    const std::vector<Convergence> before(sources().begin(), sources().end());
+    for (int left = warm_ ? steps_to_queue() : 1; left > 0; --left) graph_ ? graph_->launch() : step();
+    if (graph_) decided_.record(Space());
+    warm_ = true;
+    decided_.wait();
+    int made = 0;
+    for (std::size_t i = 0; i < before.size(); ++i)
+      made = std::max(made, sources()[i].iterations - before[i].iterations);
+    for (; made > 0; --made) counted();
+  }
+}
+
+}  // namespace kdslash

@@ -1,0 +1,53 @@
+#include "multigrid/cycle.hpp"
+
+namespace kdslash {
+
+RoughSolver::RoughSolver(const LinearOperator& system, const Approximation& preconditioner)
+    : sources_(system.sources()),
+      method_(preconditioner ? Method::Gcr : Method::BiCgStab),
+      iteration_(system, system, {.method = method_}, {.preconditioner = preconditioner}) {}
+
+double RoughSolver::solve(FermionField& x, FermionField& b, double tolerance, int limit) {
+  Tally tally = {method_, tolerance, limit, std::vector<Tally::Source>(sources_)};
+  iteration_.solve(x, b, std::vector(sources_, tolerance), std::vector(sources_, 1.0), tally);
+  return tally.bytes;
+}
+
+Cycle::Cycle(const LevelSystem& system, Coarsenings below, const MultigridOptions& options, Relation relation)
+    : system_(system),
+      transfer_(below.front()->transfer),
+      relation_(relation),
+      smoother_(system.sloppy(), options.smoothing),
+      coarse_(below.front()->coarse, system.exact().sources()),
+      next_(below.size() > 1 ? std::make_unique<Cycle>(coarse_, below.subspan(1), options) : nullptr),
+      solver_(coarse_, next_ ? Approximation(std::bind_front(&Cycle::apply, next_.get())) : nullptr) {}
+
+void Cycle::solve_coarse() {
+  FermionField solution = coarse_x_.part(Sites::Even);
+  coarse_.prepare(source_, coarse_b_);
+  // The coarsest level works for as long as its lowest modes need, which is what keeps the levels above it fast.
+  bytes_ += next_ ? solver_.solve(solution, source_, 0.2, 16) : solver_.solve(solution, source_, 0.1, 500);
+  coarse_.reconstruct(coarse_x_, coarse_b_);
+}
+
+// S⁻¹ r is one parity of M⁻¹ (r, 0). So the next level, which stands for the whole M, corrects the even-odd system too,
+// and only that parity of P is read. L stands before S in the system, and L† after S† in its adjoint.
+void Cycle::apply(FermionField& z, const FermionField& r) {
+  const bool adjoint = relation_.dagger == Dagger::Yes;
+  if (!adjoint) system_.unweight(work_, r, Dagger::No);
+  transfer_.restrict_to(coarse_b_, adjoint ? r : work_, restricted_);
+  if (relation_.factor != 1) scale(coarse_b_, {1 / relation_.factor});
+  if (adjoint) apply_gamma5(coarse_b_);
+  solve_coarse();
+  if (adjoint) apply_gamma5(coarse_x_);
+  transfer_.prolong(adjoint ? work_ : z, coarse_x_, prolonged_);
+  if (adjoint) system_.unweight(z, work_, Dagger::Yes);
+
+  // The correction is large where the system is small, so its product needs the exact operator.
+  system_.exact().apply(work_, z, Dagger::No);
+  smoother_.improve(z, r, work_);
+  const double numbers = 0.5 * static_cast<double>(r.lattice().global_volume()) * r.shape().numbers_per_slice();
+  bytes_ += system_.exact().bytes() + smoother_.bytes() + coarse_.bytes() + 2 * 4 * numbers * source_.shape().colours;
+}
+
+}  // namespace kdslash

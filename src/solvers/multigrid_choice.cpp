@@ -1,0 +1,120 @@
+#include "solvers/multigrid_choice.hpp"
+
+#include "multigrid/levels.hpp"
+#include "multigrid/multigrid.hpp"
+#include "solvers/deflation.hpp"
+
+namespace kdslash {
+namespace {
+
+// In iterations of BiCGStab or Cg on one source, as docs/multigrid.md measures them on a CPU. They have not been
+// measured on a GPU, so there a solver does not turn by itself.
+constexpr double setup_work = 3000;
+constexpr double solve_work = 200;
+constexpr bool work_is_known = !DeviceTraits::gpu;
+
+// A smaller block leaves a coarse operator that costs more than the fine one.
+constexpr int least_block = 64;
+
+// A sound set-up needs far fewer outer iterations than this.
+constexpr int poor_iterations = 48;
+constexpr int max_improvements = 3;
+
+}  // namespace
+
+void check_multigrid(const Geometry& geometry, const SolverOptions& solver_options) {
+  const MultigridOptions& given = solver_options.multigrid;
+  if (solver_options.method == Method::Multigrid) {
+    choose_blocks(geometry, given);
+  } else if (given != MultigridOptions()) {
+    throw BadSetting("the options that begin with `mg-` are for `solver` multigrid; give that too, or leave them out");
+  }
+}
+
+MultigridChoice::MultigridChoice(const Operators& operators, const IteratedSystem& exact, const SolverOptions& options)
+    : operators_(operators), exact_(exact), options_(options) {
+  if (options.method || deflated_modes(options) > 0) may_turn_ = false;
+  options_.modes.reset();
+  if (options.method == Method::Multigrid) set_up([] {});
+}
+
+MultigridChoice::~MultigridChoice() = default;
+
+bool MultigridChoice::may_turn() {
+  if (may_turn_) return *may_turn_;
+  const Operator& dirac = operators_.exact;
+  const Geometry geometry = geometry_of(dirac.lattice());
+  may_turn_ = false;
+  if (!work_is_known || !has_method(dirac.action(), Method::Multigrid)) return false;
+  try {
+    if (volume(choose_blocks(geometry, options_.multigrid).front()) < least_block) return false;
+  } catch (const BadSetting&) {
+    return false;
+  }
+  may_turn_ = has_memory(dirac.lattice().comm(), 1.1 * multigrid_memory(geometry, dirac.options(), options_.multigrid));
+  return *may_turn_;
+}
+
+// Makes what is missing, does `work`, and leaves a cycle ready. One that is interrupted leaves nothing half built.
+void MultigridChoice::set_up(const std::function<void()>& work) try {
+  seconds_ += seconds_of([&] {
+    if (!multigrid_) multigrid_ = std::make_unique<Multigrid>(operators_, options_);
+    work();
+    multigrid_->cycle(exact_.direction);
+    if (iteration_) return;
+    const auto cycle = [this](FermionField& z, const FermionField& r) {
+      multigrid_->cycle(exact_.direction).apply(z, r);
+    };
+    iteration_.emplace(exact_, exact_, SolverOptions{.method = Method::Multigrid, .progress = options_.progress},
+                       SolverParts{.preconditioner = cycle});
+  });
+} catch (...) {
+  forget();
+  throw;
+}
+
+// Like a skier who rents until the rent would have bought the skis, a solver turns once its solves have wasted, or
+// plainly will waste, what the set-up costs.
+Iteration& MultigridChoice::choose(Tally& tally, Iteration& usual) {
+  const bool interrupted = std::exchange(tally.interrupted, false);
+  const bool was_multigrid = tally.method == Method::Multigrid;
+  if (!was_multigrid && !tally.stalled_method && (multigrid_ || interrupted)) tally.method = Method::Multigrid;
+  tally.can_turn = tally.method != Method::Multigrid && !tally.stalled_method && may_turn();
+  if (tally.method != Method::Multigrid) {
+    const double sources = exact_.sources();
+    tally.patience =
+        tally.can_turn ? static_cast<int>(solve_work + std::max(0.0, setup_work - wasted_) / sources) : INT_MAX;
+    return usual;
+  }
+  set_up([&] {
+    if (!interrupted || !was_multigrid) return;
+    ++improvements_;
+    multigrid_->improve();
+  });
+  tally.patience = improvements_ < max_improvements ? poor_iterations : INT_MAX;
+  tally.sloppy = std::max(tally.sloppy, operators_.sloppy.options().precision);
+  return *iteration_;
+}
+
+void MultigridChoice::account(Tally& tally, int steps) {
+  if (tally.method == Method::Multigrid) {
+    tally.bytes += multigrid_->cycle(exact_.direction).take_bytes();
+  } else {
+    wasted_ += std::max(0.0, steps - solve_work) * exact_.sources();
+  }
+}
+
+void MultigridChoice::follow_parameters() {
+  if (multigrid_ && !multigrid_->follow_parameters()) forget();
+}
+
+void MultigridChoice::forget() {
+  iteration_.reset();
+  multigrid_.reset();
+  wasted_ = 0;
+  improvements_ = 0;
+}
+
+std::vector<Level> MultigridChoice::levels() const { return multigrid_ ? multigrid_->levels() : std::vector<Level>(); }
+
+}  // namespace kdslash

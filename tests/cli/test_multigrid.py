@@ -1,0 +1,59 @@
+"""Multigrid, and the solver that turns to it by itself."""
+
+import numpy as np
+import pytest
+
+from harness import outside_data, quoted, report, run
+
+
+@pytest.fixture
+def hard():
+    return f"--gauge {quoted(outside_data('faults') / 'hard_8x8x8x16.npy')} --csw 1.57"
+
+
+def test_iterations_hardly_grow_towards_a_mode_near_zero(hard):
+    heavy, light = (report(f"solve {hard} --operator clover --kappa {kappa} --solver multigrid", ranks=2) for kappa in (0.138, 0.1425))
+    assert light["iterations"] <= min(2.5 * heavy["iterations"], 30)
+    assert (light["solver"], light["setup_s"] > 0, light["residual"] <= 1e-10) == ("multigrid", True, True)
+    assert light["levels"] == [{"lattice": [8, 8, 8, 16], "vectors": 24}, {"lattice": [2, 2, 2, 4], "vectors": 0}]
+
+
+def test_the_default_turns_to_multigrid_only_where_that_pays(hard):
+    assert report(f"solve {hard} --operator clover --kappa 0.1425")["solver"] == "bicgstab"
+    document = report(f"solve {hard} --kappa 0.1425 --operator twisted-clover --mu 0.0005 --rhs 12", ranks=2)
+    if document["system"]["backend"] in ("Serial", "OpenMP"):
+        assert (document["solver"], document["changed_method"]) == ("multigrid", False)
+    assert document["residual"] <= 1e-10
+
+
+def test_a_poor_set_up_improves_itself_and_three_levels_repeat_bit_for_bit():
+    case = "solve --gauge quenched --updates 5 --lattice 8x8x8x8 --kappa 0.153 --solver multigrid --mg-levels 3"
+    poor = f"{case} --mg-block 2x2x2x2 --mg-vectors 3 --mg-smoothing 1"
+    first = report(f"{poor} --out a.npy")
+    assert len(first["levels"]) == 3
+    assert first["iterations"] > 48
+    run(f"{poor} --out b.npy")
+    np.testing.assert_array_equal(np.load("a.npy"), np.load("b.npy"))
+
+
+def test_the_pion_is_the_same():
+    case = "pion --gauge weak --lattice 4x4x4x8 --kappa 0.12"
+    found = report(f"{case} --solver multigrid --mg-vectors 6")
+    np.testing.assert_allclose(found["correlator"], report(case)["correlator"], rtol=1e-7)
+    assert found["solver"] == "multigrid"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--solver multigrid --lattice 8x8x8x22", "cannot block 8x8x8x22"),
+        ("--solver multigrid --lattice 8x8x8x2", "cannot block 8x8x8x2"),
+        ("--solver multigrid --operator hisq", "not for hisq"),
+        ("--solver multigrid --operator ndeg-twisted-mass", "not for ndeg-twisted-mass"),
+        ("--solver multigrid --lattice 48x48x48x48 --rhs 64", "is free"),
+        ("--solver multigrid --mg-vectors 10", "multiple of 3"),
+        ("--mg-vectors 12", "--solver multigrid"),
+    ],
+)
+def test_what_cannot_work_is_refused(arguments, cause):
+    assert cause in run(f"solve {arguments}", status=2).err
