@@ -75,7 +75,7 @@ struct SolverParts {
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,
                   SolverOptions options = {}, const SolverParts& parts = {});
 
-// The lowest modes of a Hermitian operator in double, which need not be positive, with most applications on `sloppy`:
+// The lowest modes of a Hermitian operator in double, which need not be positive, with some applications on `sloppy`:
 // the same in any precision, or `exact` itself. Its fields may hold both parities. It works on sources() vectors at
 // once. `eigen.sloppy` is not used.
 Modes lowest_modes(const LinearOperator& exact, const LinearOperator& sloppy, const EigenOptions& eigen = {});

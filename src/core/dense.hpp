@@ -32,5 +32,7 @@ std::vector<double> eigenvalues_of(MPI_Comm comm, const DenseMatrix& a);
 Eigensystem eigensystem_of(MPI_Comm comm, const DenseMatrix& a);
 // a v = λ b v with v† b v = 1, for a positive definite b.
 Eigensystem eigensystem_of(MPI_Comm comm, const DenseMatrix& a, DenseMatrix b);
+// Of a real symmetric tridiagonal matrix. The last of `beside` is not read.
+Eigensystem eigensystem_of(MPI_Comm comm, std::vector<double> diagonal, std::vector<double> beside);
 
 }  // namespace kdslash

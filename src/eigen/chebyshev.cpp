@@ -1,35 +1,8 @@
 #include "eigen/chebyshev.hpp"
 
-#include "core/dense.hpp"
 #include "fields/weighted_sum.hpp"
 
 namespace kdslash {
-
-Interval estimate_spectrum(const LinearOperator& a) {
-  constexpr int most_steps = 30;
-  FermionField v = a.make_field(), last = a.make_field(), w = a.make_field();
-  fill_random(w, 1);
-  std::vector<double> alphas, betas = {std::sqrt(norm2(w))};
-  // A β near zero means that the few distinct eigenvalues have all been found.
-  while (std::ssize(alphas) < most_steps && (alphas.empty() || betas.back() > 1e-8 * std::abs(alphas.back()))) {
-    std::swap(v, last);
-    axpby(1 / betas.back(), w, 0, v);
-    a.apply(w, v, Dagger::No);
-    alphas.push_back(inner_product(v, w).real());
-    axpby(-alphas.back(), v, 1, w);
-    axpby(-betas.back(), last, 1, w);
-    betas.push_back(std::sqrt(norm2(w)));
-  }
-  const int steps = static_cast<int>(alphas.size());
-  DenseMatrix tridiagonal(steps, steps);
-  for (int i = 0; i < steps; ++i) {
-    tridiagonal(i, i) = alphas[i];
-    if (i > 0) tridiagonal(i - 1, i) = betas[i];
-  }
-  const auto [values, vectors] = eigensystem_of(v.lattice().comm(), tridiagonal);
-  const double residual = betas.back() * std::abs(vectors(steps - 1, steps - 1));
-  return {values.front(), values.back() + residual + 0.02 * (values.back() - values.front())};
-}
 
 void ResidualFilter::apply(FermionField& x, const FermionField& r, const std::vector<double>& thetas, Interval damped,
                            int degree, const Cleaning& cleaning) {

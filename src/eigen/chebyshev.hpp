@@ -19,9 +19,6 @@ struct Interval {
   double rate(double value) const { return std::acosh(std::max(t(value), 1.0)); }
 };
 
-// From a short Lanczos run: an estimate of the lowest eigenvalue, and a safe bound on the highest. Collective.
-Interval estimate_spectrum(const LinearOperator& a);
-
 // What the filter adds to a vector x, beyond a multiple of x. With the residual r = A x − θ x, for any θ,
 //
 //   T_d(t(A)) x = T_d(t(θ)) x − y_d / half_width,   y_0 = 0,   y_1 = r,   y_k+1 = 2 t(A) y_k − y_k−1 + 2 T_k(t(θ)) r.

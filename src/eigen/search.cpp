@@ -1,20 +1,32 @@
-// Each round applies a Chebyshev filter to somewhat more vectors than modes are wanted, and then finds the Ritz pairs
-// of their span. A mode converges at a rate that is set by its distance from the filter's cut, and not from its
-// neighbours. And since every vector starts at random, all copies of an eigenvalue are found, however many there are.
-// Lanczos on blocks finds no more copies than a block has vectors.
+// The search has two stages.
+//
+// 1. One pass of block Lanczos on a Chebyshev filter of A, long enough that it usually ends the search.
+// 2. Subspace iteration, for what is left. Each round filters every Ritz vector that has not converged, and then finds
+//    the Ritz pairs of their span. It takes the place of Lanczos's restarts, and runs in single precision.
+//
+// Lanczos finds no more copies of an eigenvalue than its block has vectors. If it has found that many, there may be
+// more, and the second stage starts again from random vectors. That takes several times the work, but misses none.
 #include "eigen/search.hpp"
 
+#include "eigen/spectrum.hpp"
 #include "eigen/subspace.hpp"
 #include "options/parameter.hpp"
 
 namespace kdslash {
 namespace {
 
-// The spare vectors keep the cut away from the last wanted mode.
-int subspace_size(int count, int width, double dimension) {
-  const int wanted = count + std::max(count / 4, 12);
-  return static_cast<int>(std::min<double>((wanted + width - 1) / width * width, dimension));
-}
+struct Sizes {
+  int block;     // of Lanczos: at least 2, so that a simple eigenvalue can be told from a repeated one
+  int subspace;  // the modes, and spare vectors that keep the filter's cut away from the last of them
+  int basis;     // of Lanczos, which converges in the steps after it has spanned the subspace; 0 without that stage
+
+  Sizes(int count, int width, double dimension) : block(std::max(width, 2)) {
+    const auto whole_blocks = [&](int vectors) { return (vectors + block - 1) / block * block; };
+    subspace = static_cast<int>(std::min<double>(whole_blocks(count + std::max(count / 4, 8)), dimension));
+    basis = subspace + whole_blocks(std::max(7 * block, count / 3));
+    if (4.0 * basis > dimension) basis = 0;
+  }
+};
 
 double block_dimension(const FermionField& block, int sources) {
   return static_cast<double>(block.lattice().global_volume()) / (block.sites() == Sites::All ? 1 : 2) *
@@ -27,9 +39,11 @@ class Search {
       : exact_(exact),
         eigen_(eigen),
         goal_(goal),
-        spectrum_(estimate_spectrum(exact)),
-        space_(exact,
-               subspace_size(eigen.count, exact.sources(), block_dimension(exact.make_field(), exact.sources()))) {
+        dimension_(block_dimension(exact.make_field(), exact.sources())),
+        sizes_(eigen.count, exact.sources(), dimension_),
+        space_(exact, std::max(sizes_.basis, sizes_.subspace)) {
+    from_lanczos_ = lanczos(sloppy);
+    if (!from_lanczos_) space_.start_again(sizes_.subspace);
     iterate_on(sloppy);
   }
 
@@ -37,8 +51,15 @@ class Search {
     while (modes_.failure.empty()) {
       const bool orthonormal = space_.rayleigh_ritz();
       count_applications(2, 2 * space_.size());
+      space_.keep(sizes_.subspace);
       const double worst = *std::max_element(space_.residuals.begin(), space_.residuals.begin() + eigen_.count);
       if (eigen_.progress) eigen_.progress(modes_.iterations, worst);
+      if (may_lack_copies()) {
+        from_lanczos_ = false;
+        space_.start_again(sizes_.subspace);
+        margin_ = spectrum_.half_width() / 8;
+        continue;
+      }
       if (worst <= target() && orthonormal) break;
       if (modes_.iterations >= eigen_.max_iterations)
         modes_.failure = concat("the limit of ", eigen_.max_iterations, " iterations was reached");
@@ -53,15 +74,61 @@ class Search {
   }
 
  private:
+  // False where the spectrum gives no use for it.
+  bool lanczos(const LinearOperator& sloppy) {
+    double last = 0;
+    double cut = 0;
+    int probe_steps = 0;
+    {
+      SpectrumProbe probe(sloppy);
+      if (sizes_.basis > 0) {
+        last = probe.quantile(eigen_.count / dimension_);
+        cut = probe.quantile(sizes_.subspace / dimension_);
+      }
+      spectrum_ = probe.bounds();
+      probe_steps = probe.steps();
+      count_applications(0, std::int64_t{probe_steps} * exact_.sources());
+    }
+    if (!(last < cut && cut < spectrum_.upper)) return false;
+    const Interval interval = {cut, spectrum_.upper};
+    // The last mode must rise out of a random vector, and then above the others by the accuracy that is asked for.
+    const double accuracy = goal_ == Goal::Absolute ? eigen_.tolerance : eigen_.tolerance * (cut - spectrum_.lower);
+    const double gain =
+        std::sqrt(dimension_ / sizes_.subspace) * interval.half_width() / std::max(accuracy, rounding() / 100);
+    const double per_step = std::max(1.0, std::log(gain) * sizes_.block / (sizes_.basis - sizes_.subspace));
+    const double needed = std::min(per_step / interval.rate(last), std::log(1e5) / interval.rate(spectrum_.lower));
+    // A gap that the probe could not have resolved lies within one cluster of eigenvalues.
+    if (needed >= std::min(2 * probe_steps, eigen_.max_iterations)) return false;
+    degree_ = 1 + static_cast<int>(needed);
+    space_.lanczos(sizes_.block, interval, degree_, [&] {
+      if (eigen_.progress) eigen_.progress(0, 1);
+    });
+    count_applications(degree_, std::int64_t{degree_} * (sizes_.basis - sizes_.block));
+    margin_ = cut - last;
+    return true;
+  }
+
+  // Whether a whole block of Ritz values coincide, below the last wanted one. For deflation that would not matter.
+  bool may_lack_copies() const {
+    if (!from_lanczos_ || goal_ == Goal::Relative) return false;
+    const std::vector<double>& values = space_.values;
+    const double near = 30 * std::max(target(), rounding());
+    for (int i = 0; i + sizes_.block < eigen_.count; ++i) {
+      if (values[i + sizes_.block - 1] - values[i] < near && values[eigen_.count - 1] - values[i] > target())
+        return true;
+    }
+    return false;
+  }
+
   void iterate_on(const LinearOperator& system) {
     filter_.reset();
     precision_ = std::max(system.make_field().precision(), system.narrowest());
     filter_.emplace(system);
-    margin_ = spectrum_.half_width() / 8;
+    if (!from_lanczos_) margin_ = spectrum_.half_width() / 8;
     stalls_ = 0;
   }
 
-  void count_applications(int iterations, int applications) {
+  void count_applications(int iterations, std::int64_t applications) {
     modes_.iterations += iterations;
     modes_.applications += applications;
   }
@@ -136,8 +203,11 @@ class Search {
   const LinearOperator& exact_;
   EigenOptions eigen_;
   Goal goal_;
-  Interval spectrum_;
+  double dimension_;
+  Sizes sizes_;
   Subspace space_;
+  Interval spectrum_ = {};
+  bool from_lanczos_ = false;  // whether the vectors descend from its basis
   std::optional<ResidualFilter> filter_;
   Precision precision_ = {};  // of the filter
   double margin_ = 0;
@@ -161,7 +231,8 @@ Modes search_modes(const LinearOperator& exact, const LinearOperator& sloppy, co
 // Three blocks of the subspace, four of the filter, which may rise to double, and one that sizes them. Then five
 // matrices.
 double search_memory(int count, int width, double vector_bytes, double dimension) {
-  const double size = subspace_size(count, width, dimension);
+  const Sizes sizes(count, width, dimension);
+  const double size = std::max(sizes.basis, sizes.subspace);
   return (size + 8 * width) * vector_bytes + matrix_product_memory(static_cast<int>(size), vector_bytes) +
          5 * size * size * sizeof(std::complex<double>);
 }

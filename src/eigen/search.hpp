@@ -1,4 +1,4 @@
-// Finds the lowest modes by Chebyshev-filtered subspace iteration.
+// Finds the lowest modes of a Hermitian operator.
 #pragma once
 
 #include "core/message.hpp"

@@ -4,23 +4,76 @@
 
 namespace kdslash {
 
-Subspace::Subspace(const LinearOperator& a, int size) : a_(a) {
-  constexpr std::uint64_t first_seed = std::uint64_t{1} << 40U;  // far from those that users choose for sources
+namespace {
+
+void project_out(VectorSet from, VectorSet basis) {
+  if (basis.empty()) return;
+  DenseMatrix minus = overlaps(basis, from);
+  for (std::complex<double>& element : minus.elements) element = -element;
+  multiply(from, Update::Add, basis, minus);
+}
+
+// Makes a set orthonormal, given the upper triangle of its overlaps. Where it has lost a direction, this blows the
+// rounding noise up into a new one, and a second call is needed.
+void whiten(VectorSet set, const DenseMatrix& gram) {
+  auto [squares, axes] = eigensystem_of(set.front().lattice().comm(), gram);
+  for (int k = 0; k < axes.columns; ++k) {
+    for (int j = 0; j < axes.rows; ++j) axes(j, k) /= std::sqrt(std::max(squares[k], 1e-15 * squares.back()));
+  }
+  multiply(set, Update::Replace, set, axes);
+}
+
+}  // namespace
+
+Subspace::Subspace(const LinearOperator& a, int size) : a_(a) { start_again(size); }
+
+void Subspace::start_again(int size) {
+  vectors.clear();
   vectors = make_vectors(size, x_, width_);
-  for (int i = 0; i < size; ++i) fill_random(vectors[i], first_seed + i);
+  for (FermionField& vector : vectors) fill_random(vector, next_seed_++);
+}
+
+void Subspace::keep(int size) {
+  vectors.erase(vectors.begin() + size, vectors.end());
+  values.resize(size);
+  residuals.resize(size);
+}
+
+void Subspace::lanczos(int block, Interval damped, int degree, const std::function<void()>& progress) {
+  ResidualFilter filter(a_);
+  const std::vector thetas(width_, damped.lower);
+  for (int first = 0; first < size(); first += block) {
+    progress();
+    const std::span<FermionField> next = std::span(vectors).subspan(first, block);
+    for (int i = 0; first > 0 && i < block; i += width_) {
+      load_residuals(VectorSet(vectors).subspan(first - block + i, width_), thetas);
+      filter.apply(x_, r_, thetas, damped, degree, {degree, nullptr});
+      split_sources(spare_, x_, width_);
+      // A trace of the random vector stays, for when the product has nothing new in it.
+      for (int j = 0; j < width_; ++j) axpby(1, spare_[j], 1e-20, next[i + j]);
+    }
+    // One pass leaves them orthogonal only to the rounding of the large parts that it took away.
+    for (int pass = 0; pass < 2; ++pass) {
+      project_out(next, VectorSet(vectors).first(first));
+      whiten(next, overlaps(next, next));
+    }
+  }
 }
 
 std::span<FermionField> Subspace::block(int first) {
   return std::span(vectors).subspan(first, std::min(width_, size() - first));
 }
 
-std::vector<double> Subspace::load_residuals(int first) {
+std::vector<double> Subspace::values_from(int first) const {
   std::vector<double> thetas(width_);
   for (int i = 0; i < width_; ++i) thetas[i] = values[std::min(first + i, size() - 1)];
-  join_sources(x_, width_, block(first));
+  return thetas;
+}
+
+void Subspace::load_residuals(VectorSet some, const std::vector<double>& thetas) {
+  join_sources(x_, width_, some);
   a_.apply(r_, x_, Dagger::No);
   combine(r_, {1}, r_, mapped(thetas, [](double theta) { return std::complex(-theta); }), x_);
-  return thetas;
 }
 
 DenseMatrix Subspace::projected(bool with_a) {
@@ -46,14 +99,9 @@ bool Subspace::rayleigh_ritz() {
   MPI_Comm comm = x_.lattice().comm();
   DenseMatrix gram = projected(false);
   std::vector<double> sizes = eigenvalues_of(comm, gram);
-  // Only if the vectors have become nearly dependent are they whitened first. That blows a lost direction's rounding
-  // noise up into a new vector.
+  // Only if the vectors have become nearly dependent are they whitened first.
   for (int tries = 0; tries < 4 && !(sizes.front() > 1e-10 * sizes.back()); ++tries) {
-    auto [squares, axes] = eigensystem_of(comm, gram);
-    for (int k = 0; k < size(); ++k) {
-      for (int j = 0; j < size(); ++j) axes(j, k) /= std::sqrt(std::max(squares[k], 1e-15 * squares.back()));
-    }
-    multiply(vectors, Update::Replace, vectors, axes);
+    whiten(vectors, gram);
     gram = projected(false);
     sizes = eigenvalues_of(comm, gram);
   }
@@ -62,7 +110,7 @@ bool Subspace::rayleigh_ritz() {
   values = ritz.values;
   residuals.clear();
   for (int first = 0; first < size(); first += width_) {
-    load_residuals(first);
+    load_residuals(block(first), values_from(first));
     std::ranges::copy(norms(r_, width_), std::back_inserter(residuals));
   }
   residuals.resize(size());
@@ -70,17 +118,15 @@ bool Subspace::rayleigh_ritz() {
 }
 
 void Subspace::filter(ResidualFilter& filter, int first, Interval damped, int degree, int locked, int period) {
-  const std::vector<double> thetas = load_residuals(first);
+  const std::vector<double> thetas = values_from(first);
+  load_residuals(block(first), thetas);
   PerSource moves(width_);
   for (int i = 0; i < width_; ++i) moves[i] = first + i >= locked ? 1 : 0;
   if (first < locked) scale(r_, moves);
   const auto project_out_locked = [&](FermionField& y) {
     if (locked == 0) return;
-    const VectorSet low = VectorSet(vectors).first(locked);
     split_sources(spare_, y, width_);
-    DenseMatrix minus = overlaps(low, spare_);
-    for (std::complex<double>& element : minus.elements) element = -element;
-    multiply(spare_, Update::Add, low, minus);
+    project_out(spare_, VectorSet(vectors).first(locked));
     join_sources(y, width_, spare_);
   };
   filter.apply(x_, r_, thetas, damped, degree, {period, project_out_locked});

@@ -13,6 +13,13 @@ class Subspace {
   Subspace(const LinearOperator& a, int size);
 
   int size() const { return static_cast<int>(vectors.size()); }
+  // Other random vectors, and so many.
+  void start_again(int size);
+  // Block Lanczos: after the first `block` vectors, each further block is the filter times the one before, made
+  // orthonormal to all before it.
+  void lanczos(int block, Interval damped, int degree, const std::function<void()>& progress);
+  // Keeps so many of the lowest Ritz pairs.
+  void keep(int size);
   // Makes the vectors Ritz vectors, and finds their values and residuals. False if they were so far from orthogonal
   // that they are not yet so to rounding, which a second call mends.
   bool rayleigh_ritz();
@@ -26,12 +33,14 @@ class Subspace {
 
  private:
   std::span<FermionField> block(int first);
-  // Leaves a block in x_, and A x − θ x in r_. Returns each θ.
-  std::vector<double> load_residuals(int first);
+  std::vector<double> values_from(int first) const;
+  // Leaves a block in x_, and A x − θ x in r_.
+  void load_residuals(VectorSet some, const std::vector<double>& thetas);
   // The upper triangle of V† V, or of V† A V.
   DenseMatrix projected(bool with_a);
 
   const LinearOperator& a_;
+  std::uint64_t next_seed_ = std::uint64_t{1} << 40U;  // far from those that users choose for sources
   int width_ = a_.sources();
   FermionField x_ = a_.make_field(), r_ = a_.make_field();
   std::vector<FermionField> spare_ = make_vectors(width_, x_, width_);

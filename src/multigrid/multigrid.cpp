@@ -1,6 +1,6 @@
 #include "multigrid/multigrid.hpp"
 
-#include "eigen/chebyshev.hpp"
+#include "eigen/spectrum.hpp"
 #include "fields/matrix_products.hpp"
 #include "multigrid/levels.hpp"
 
@@ -107,7 +107,7 @@ void Multigrid::find_null_vectors(const FineSystem& fine) {
   constexpr int degree = 50;
   constexpr int passes = 2;
   const PositiveSystem normal(fine.sloppy().dirac(), Recipe::Iterated);
-  const Interval spectrum = estimate_spectrum(normal);
+  const Interval spectrum = SpectrumProbe(normal).bounds();
   // The estimate of a small lowest eigenvalue is far too high.
   const double bottom = spectrum.lower < 0.01 * spectrum.upper ? 0 : spectrum.lower;
   const double fraction = std::pow(std::tanh(std::acosh(gain) / (2 * degree)), 2);

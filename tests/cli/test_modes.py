@@ -21,8 +21,8 @@ def test_published_eigenvalues_are_reproduced_with_their_multiplicities(ranks):
         links = quoted(folder / entry["gauge_file"])
         # A long leg needs four sites on a rank, so on two ranks the field is repeated, which adds modes but loses none.
         if ranks > 1 and entry["options"]["operator"] in ("hisq", "asqtad"):
-            found = report(f"eigen --gauge {links} {options} --count 48 --tile 3x1x1x1 --grid 2x1x1x1", ranks)
-            for value in entry["published"][:2]:
+            found = report(f"eigen --gauge {links} {options} --count 40 --tile 2x1x1x1 --grid 2x1x1x1", ranks)
+            for value in entry["published"]:
                 copies = np.sum(abs(np.array(found["eigenvalues"]) - value) <= entry["tolerance"])
                 assert copies >= entry["published"].count(value), entry["id"]
             continue

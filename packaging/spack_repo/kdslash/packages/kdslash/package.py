@@ -30,6 +30,7 @@ class Kdslash(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("cxx", type="build")
     depends_on("cmake@3.22:", type="build")
     depends_on("mpi")
+    depends_on("lapack")
     depends_on("zlib-api")
     depends_on("cli11", type="build")
     depends_on("nlohmann-json", type="build")
