@@ -28,7 +28,7 @@ void list_options(EigenOptions& o, const auto& option) {
 }
 
 // They are modes only if `converged` says so. Copies share their vectors.
-struct [[nodiscard]] Modes {
+struct Modes {
   std::vector<double> eigenvalues = {};    // rising, and repeated by their multiplicities
   std::vector<double> residuals = {};      // recomputed in double
   std::vector<FermionField> vectors = {};  // orthonormal, in double
@@ -42,7 +42,7 @@ struct [[nodiscard]] Modes {
 // Of S† S for Form::Schur, or of S itself for staggered fermions, on the sites of `options.parity`; of M† M for
 // Form::Full. `options.precision` must be Double, and `options.rhs` 1. A count that does not fit in memory is refused,
 // with one that would. Collective.
-Modes lowest_modes(const GaugeField& gauge, const Action& action, const EigenOptions& eigen = {},
-                   Form form = Form::Schur, const OperatorOptions& options = {});
+[[nodiscard]] Modes lowest_modes(const GaugeField& gauge, const Action& action, const EigenOptions& eigen = {},
+                                 Form form = Form::Schur, const OperatorOptions& options = {});
 
 }  // namespace kdslash

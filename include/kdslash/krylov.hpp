@@ -78,6 +78,7 @@ SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, Fer
 // The lowest modes of a Hermitian operator in double, which need not be positive, with some applications on `sloppy`:
 // the same in any precision, or `exact` itself. Its fields may hold both parities. It works on sources() vectors at
 // once. `eigen.sloppy` is not used.
-Modes lowest_modes(const LinearOperator& exact, const LinearOperator& sloppy, const EigenOptions& eigen = {});
+[[nodiscard]] Modes lowest_modes(const LinearOperator& exact, const LinearOperator& sloppy,
+                                 const EigenOptions& eigen = {});
 
 }  // namespace kdslash

@@ -115,36 +115,42 @@ void scatter(const FermionField& field, const Aggregates& order, const BlockMask
   (is_spinor(field) ? scatter_records<12, Value> : scatter_records<3, Value>)(field, order, mask, value);
 }
 
-// Modified Gram-Schmidt on each aggregate, with a thread for each vector that is still to come.
+// Modified Gram-Schmidt on each aggregate, with a thread for each vector. Every step is a kernel of its own: a GPU
+// loads records through a cache that does not see what the same kernel has stored.
 void orthonormalise(const Blocked& vectors, int aggregates) {
-  Kokkos::parallel_for(
-      "kdslash::multigrid::orthonormalise", Kokkos::TeamPolicy<Space>(aggregates, DeviceTraits::gpu ? 32 : 1),
-      KOKKOS_LAMBDA(const Team& team) {
-        const Operand all = vectors.at(team.league_rank(), 0, 0);
-        const int count = vectors.sources;
-        const int end = 2 * vectors.triples * count;
-        for (int v = 0; v < count; ++v) {
+  constexpr double least_square = 1e-36;  // a vector below this is lost, and its column of P is zero
+  const int count = vectors.sources;
+  const int end = 2 * vectors.triples * count;
+  const Range threads(0, std::int64_t{aggregates} * count);
+  for (int v = 0; v + 1 < count; ++v) {
+    Kokkos::parallel_for(
+        "kdslash::multigrid::orthogonalise", threads, KOKKOS_LAMBDA(std::int64_t item) {
+          const int w = static_cast<int>(item % count);
+          if (w <= v) return;
+          const Operand all = vectors.at(static_cast<int>(item / count), 0, 0);
+          Complex<double> overlap = {};
           double square = 0;
-          Kokkos::parallel_reduce(
-              Kokkos::TeamThreadRange(team, end / count),
-              [&](int i, double& sum) { sum += real_dot(all.load(i * count + v), all.load(i * count + v)); }, square);
-          const float factor = square > 1e-36 ? static_cast<float>(1 / std::sqrt(square)) : 0;
-          team.team_barrier();
-          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, end / count),
-                               [&](int i) { all.store(i * count + v, times(factor, all.load(i * count + v))); });
-          team.team_barrier();
-          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, v + 1, count), [&](int w) {
-            Complex<double> overlap = {};
-            for (int i = 0; i < end; i += count)
-              overlap = overlap + convert<double>(dot(all.load(i + v), all.load(i + w)));
-            for (int i = 0; i < end; i += count) {
-              Triple rest = all.load(i + w);
-              add(rest, convert<float>(-overlap), all.load(i + v));
-              all.store(i + w, rest);
-            }
-          });
-          team.team_barrier();
-        }
+          for (int i = 0; i < end; i += count) {
+            const Triple earlier = all.load(i + v);
+            overlap = overlap + convert<double>(dot(earlier, all.load(i + w)));
+            square += real_dot(earlier, earlier);
+          }
+          const Complex<float> factor = convert<float>((square > least_square ? -1 / square : 0) * overlap);
+          for (int i = 0; i < end; i += count) {
+            Triple rest = all.load(i + w);
+            add(rest, factor, all.load(i + v));
+            all.store(i + w, rest);
+          }
+        });
+  }
+  Kokkos::parallel_for(
+      "kdslash::multigrid::normalise", threads, KOKKOS_LAMBDA(std::int64_t item) {
+        const int w = static_cast<int>(item % count);
+        const Operand all = vectors.at(static_cast<int>(item / count), 0, 0);
+        double square = 0;
+        for (int i = w; i < end; i += count) square += real_dot(all.load(i), all.load(i));
+        const float factor = square > least_square ? static_cast<float>(1 / std::sqrt(square)) : 0;
+        for (int i = w; i < end; i += count) all.store(i, times(factor, all.load(i)));
       });
 }
 
