@@ -27,7 +27,8 @@ Convergence rules_for(Precision precision, bool timed, bool can_rise) {
 // iterations are always faster.
 class Forecast {
  public:
-  double iterations_ahead(std::span<const Convergence> sources) {
+  // A method often stands still for a while, so a forecast counts only in proportion to how much it has seen.
+  bool exceeds(int patience, std::span<const Convergence> sources) {
     const auto distance = [](const Convergence& own) {
       return own.outcome == Outcome::Running ? std::log(own.true2 / own.target2) : 0;
     };
@@ -39,7 +40,7 @@ class Forecast {
     const double ahead =
         known ? now.distance * (now.iterations - half_way->iterations) / (half_way->distance - now.distance) : 0;
     marks_.push_front(now);
-    return std::min<double>(ahead, INT_MAX);
+    return patience < INT_MAX && ahead * std::min(1.0, 1.0 * now.iterations / patience) > patience;
   }
 
  private:
@@ -89,13 +90,15 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
   PerSource down(sources);
   PerSource up(sources);
   std::vector<Convergence> start(sources, rules_for(precision, kind_of(tally.method).timed_updates, tally.narrow));
+  // For a method that gets nowhere, and so comes to no reliable update.
+  const int longest_wait = std::min(tally.patience, INT_MAX / 2) * 2;
   for (int i = 0; i < sources; ++i) {
     const bool wanted = targets[i] < 1 && sizes[i] > 0;
     down[i] = wanted ? 1 / sizes[i] : 0;
     up[i] = wanted ? sizes[i] : 0;
     start[i].target2 = targets[i] * targets[i];
     start[i].shift = shift;
-    start[i].limit = std::min(tally.max_iterations - tally.sources[i].iterations, tally.patience);
+    start[i].limit = std::min(tally.max_iterations - tally.sources[i].iterations, longest_wait);
     start[i].outcome = wanted ? Outcome::Running : Outcome::Converged;
   }
   scale(b, down);
@@ -122,7 +125,7 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
   };
   Forecast forecast;
   for (method_->resume(); !method_->sources().front().halted; method_->resume()) {
-    if (forecast.iterations_ahead(method_->sources()) > tally.patience) break;
+    if (forecast.exceeds(tally.patience, method_->sources())) break;
     method_->iterate(counted);
     reliable_update(x, b, shift);
     tally.bytes += update_bytes;

@@ -27,7 +27,8 @@ struct Tally {
   bool narrow = false;                   // whether the last iterations could have been in a wider one
   bool in_double = false;                // whether the next must be
   bool raised = false;                   // whether any have had to
-  // The iterations are interrupted, without failing, once they have taken this many or seem to have as many ahead.
+  // The iterations are interrupted, without failing, once they seem to have this many ahead, or have taken twice as
+  // many.
   int patience = INT_MAX;
   bool interrupted = false;
   bool can_turn = false;  // whether Multigrid may take over then, or after a stall

@@ -93,6 +93,21 @@ TEST(MultigridSetUp, ServesOtherMassesAndTwistsNearlyAsWellAsTheirOwn) {
   EXPECT_EQ(reports, 3 * of_set_up);
 }
 
+TEST(MultigridSetUp, IsImprovedWhenItConvergesPoorly) {
+  const Lattice lattice(MPI_COMM_WORLD, {4, 4, 8, 8},
+                        {.grid = world_ranks() == 4 ? Extents{1, 1, 2, 2} : grid_along(3)});
+  const GaugeField gauge = quenched_gauge(lattice, 1, {.beta = 5.5, .updates = 5});
+  const Wilson action = {.kappa = 0.168};
+  int reports = 0;
+  const Solver solver(gauge, action, {},
+                      {.method = Method::Multigrid,
+                       .progress = [&](int iteration, double /*residual*/) { reports += iteration == 0 ? 1 : 0; },
+                       .multigrid = {.vectors = 3, .smoothing = 1}});
+  const int of_set_up = reports;
+  static_cast<void>(solve_checked(solver, gauge, action, {}));
+  EXPECT_GT(reports, of_set_up);
+}
+
 TEST(MultigridSetUp, BearsOperatorsWithoutLowModes) {
   const GaugeField unit({MPI_COMM_WORLD, {4, 4, 4, 4 * world_ranks()}});
   for (const double kappa : {0.0, 0.01, 0.12})
