@@ -53,7 +53,9 @@ class Solver(OnLinks[_core.Solver]):
         self._keeps = switch("keep_unconverged", options.pop("keep_unconverged", False))
         self._dagger = switch("dagger", options.pop("dagger", False))
         modes = core_of(options.pop("modes", None))
-        super().__init__(lambda *given: _core.Solver(*given, modes), gauge, operator, options)
+        super().__init__(
+            lambda thin, name, given, links: _core.Solver(thin, name, given, links, modes), gauge, operator, options
+        )
 
     @property
     def modes(self) -> Modes | None:

@@ -1,7 +1,7 @@
 """Low modes and deflation."""
 
-import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,7 +45,7 @@ def test_the_vectors_are_written_with_a_leading_axis():
 
 def test_modes_that_did_not_converge_are_withheld():
     found = report(f"eigen {FIELD} --max-iterations 10 --out v.npy", status=1)
-    assert (found["converged"], "eigenvalues" in found, os.path.exists("v.npy")) == (False, False, False)
+    assert (found["converged"], "eigenvalues" in found, Path("v.npy").exists()) == (False, False, False)
 
 
 @pytest.mark.parametrize("masses", ["--mass 0.01", "--masses 0.01,0.1"])
