@@ -89,7 +89,8 @@ class Search {
       probe_steps = probe.steps();
       count_applications(0, std::int64_t{probe_steps} * exact_.sources());
     }
-    if (!(last < cut && cut < spectrum_.upper)) return false;
+    const bool has_gap = last < cut && cut < spectrum_.upper;
+    if (!has_gap) return false;
     const Interval interval = {cut, spectrum_.upper};
     // The last mode must rise out of a random vector, and then above the others by the accuracy that is asked for.
     const double accuracy = goal_ == Goal::Absolute ? eigen_.tolerance : eigen_.tolerance * (cut - spectrum_.lower);

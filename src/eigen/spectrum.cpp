@@ -1,5 +1,7 @@
 #include "eigen/spectrum.hpp"
 
+#include <algorithm>
+
 #include "core/dense.hpp"
 
 namespace kdslash {

@@ -93,7 +93,8 @@ bool Deflation::take_if_modes(const Modes& modes) {
   if (count == 0 || std::ssize(modes.residuals) != count) return false;
   const double slack = 10 * fall * (std::ranges::max(values) - mass_term(exact_)) + 1e-6;
   for (int i = 0; i < count; ++i) {
-    if (!(residuals[i] <= 2 * modes.residuals[i] + slack && values[i] > 0)) return false;
+    const bool is_mode = residuals[i] <= 2 * modes.residuals[i] + slack && values[i] > 0;
+    if (!is_mode) return false;
   }
   modes_ = modes;
   modes_.eigenvalues = values;
