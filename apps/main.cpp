@@ -5,6 +5,7 @@
 #include "cli/report.hpp"
 #include "cli/watchdog.hpp"
 #include "core/failure.hpp"
+#include "halo/carriers.hpp"
 #include "io/signal_guard.hpp"
 #include "kdslash/runtime.hpp"
 
@@ -18,7 +19,10 @@ int main(int argc, char** argv) try {
   });
   // Taken before Kokkos removes its own arguments.
   const std::vector<std::string> command_line(argv, argv + argc);
-  kdslash::app::start_watchdog(kdslash::app::timeout_in(argc, argv));
+  const double timeout = kdslash::app::timeout_in(argc, argv);
+  kdslash::app::start_watchdog(timeout);
+  // NCCL must give way to another transport well before the job is ended.
+  if (timeout > 0) kdslash::nccl_deadline = timeout / 4;
   const kdslash::Runtime runtime(argc, argv);
   kdslash::app::watched_rank = kdslash::rank_in();
   return kdslash::run_guarded([&] {

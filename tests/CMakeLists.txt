@@ -45,6 +45,13 @@ function(kdslash_add_test name)
   endforeach()
 endfunction()
 
+# For a test that includes the library's kernels: it must be compiled for the same vectors.
+function(kdslash_test_sees_kernels name)
+  target_compile_options(test_${name} PRIVATE $<TARGET_PROPERTY:kdslash_kernels,COMPILE_OPTIONS>)
+  target_compile_definitions(test_${name} PRIVATE $<TARGET_PROPERTY:kdslash_kernels,COMPILE_DEFINITIONS>)
+  target_link_libraries(test_${name} PRIVATE Kokkos::kokkos)
+endfunction()
+
 # Runs pytest on the current folder, with the program in KDSLASH_BINARY and ENVIRONMENT besides.
 function(kdslash_add_pytest name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ENVIRONMENT")

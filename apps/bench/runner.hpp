@@ -10,6 +10,7 @@
 #include "cli/links.hpp"
 #include "core/message.hpp"
 #include "fields/range.hpp"
+#include "halo/carriers.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -38,6 +39,7 @@ class Runner {
     const Links& links = links_for(item);
     item.action = links.attach(item.action);
     item.options.tuner = tuner_;
+    carriers_used.clear();
     Measurement result;
     if (item.solve)
       item.label.empty() ? time_iterations(links.gauge(), item, result) : time_solves(links.gauge(), item, result);
@@ -79,14 +81,13 @@ class Runner {
 
  private:
   static void gather_transports(const Operator& dirac, Measurement& result) {
-    constexpr std::array<std::string_view, 6> fastest_first = {"none", "self", "peer", "nccl", "device", "host"};
-    for (const std::string_view transport : fastest_first) {
+    result.transports_used = carriers_used_anywhere(MPI_COMM_WORLD);
+    for (const std::string_view transport : carrier_names) {
       std::array<double, 4> users = {};
       for (int axis = 0; axis < 4; ++axis) users[axis] = dirac.transports()[axis] == transport ? 1 : 0;
       sum_in_place(MPI_COMM_WORLD, users.data(), users.size());
       for (int axis = 0; axis < 4; ++axis)
         result.transports[axis] = users[axis] > 0 ? transport : result.transports[axis];
-      if (transport != "none" && std::ranges::max(users) > 0) result.transports_used.push_back(transport);
     }
   }
 

@@ -38,16 +38,19 @@ void Sensors::sample() {
   unsigned value = 0;
   if (KDSLASH_NVML_CALL(nvmlDeviceGetClockInfo, device, NVML_CLOCK_SM, &value))
     worst_["clock_mhz"] = std::min(value, worst_.value("clock_mhz", value));
-  if (KDSLASH_NVML_CALL(nvmlDeviceGetPowerUsage, device, &value))
-    worst_["power_w"] = std::max(value / 1e3, worst_.value("power_w", 0.0));
+  // nvmlDeviceGetPowerUsage gives the mean of the last second, which is far longer than a batch.
+  nvmlFieldValue_t power = {};
+  power.fieldId = NVML_FI_DEV_POWER_INSTANT;
+  if (KDSLASH_NVML_CALL(nvmlDeviceGetFieldValues, device, 1, &power) && power.nvmlReturn == NVML_SUCCESS)
+    worst_["power_w"] = std::max(power.value.uiVal / 1e3, worst_.value("power_w", 0.0));
   unsigned long long reasons = 0;
   if (!KDSLASH_NVML_CALL(nvmlDeviceGetCurrentClocksEventReasons, device, &reasons)) return;
   auto causes = worst_.value("throttling", std::set<std::string>());
   if ((reasons & nvmlClocksEventReasonSwPowerCap) != 0) causes.insert("power");
   if ((reasons & (nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown)) != 0)
     causes.insert("heat");
-  if ((reasons & (nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonHwPowerBrakeSlowdown)) != 0)
-    causes.insert("hardware");
+  // Not HwSlowdown, which also shows at every change of the clock.
+  if ((reasons & nvmlClocksThrottleReasonHwPowerBrakeSlowdown) != 0) causes.insert("hardware");
   worst_["throttling"] = causes;
 }
 

@@ -14,6 +14,7 @@
 #include "cli/links.hpp"
 #include "cli/values.hpp"
 #include "core/host.hpp"
+#include "halo/carriers.hpp"
 #include "io/atomic_file.hpp"
 #include "io/file_name.hpp"
 #include "operators/actions/description.hpp"
@@ -191,6 +192,12 @@ void report_case(const Settings& settings, const Action& action, const OperatorO
   report.print("storage", concat(name(options.precision), " precision, ", static_cast<int>(options.reconstruct),
                                  " reals a link", options.temporal_gauge ? ", temporal gauge" : ""));
   report.print("lattice", to_text(geometry));
+}
+
+void report_transports(Report& report) {
+  const auto used = carriers_used_anywhere(MPI_COMM_WORLD);
+  report.json()["transports_used"] = used;
+  if (!used.empty()) report.print("transports", join({used.begin(), used.end()}));
 }
 
 int fifth_extent(const Action& action) {

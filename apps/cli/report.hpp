@@ -67,6 +67,8 @@ std::string to_text(const Json& object);
 // Puts a case in the JSON, and in the text its operator, parameters and lattice.
 void report_case(const Settings& settings, const Action& action, const OperatorOptions& options,
                  const Geometry& geometry, const std::string& label, Report& report);
+// What has carried faces so far, on any rank. Collective.
+void report_transports(Report& report);
 // Ls, or 1 in 4D.
 int fifth_extent(const Action& action);
 

@@ -66,6 +66,7 @@ int eigen(const Settings& settings, Report& report) {
   const Links links(settings, make_lattice(settings, geometry), {action});
   links.describe_to(report);
   const Modes modes = find_modes(settings, links, action, options);
+  report_transports(report);
   const int status = report_modes(settings, modes, report);
   if (status != 0 || settings.out.empty()) return status;
   write_fermions(modes.vectors, settings.out);

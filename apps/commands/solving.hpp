@@ -104,6 +104,7 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   Json& json = report.json();
   report_problem(settings, plan, report);
   links.describe_to(report);
+  report_transports(report);
   json["converged"] = result.converged;
   json["iterations"] = result.iterations;
   json["residual"] = result.residual;

@@ -20,8 +20,8 @@ using Coordinates = std::array<int, 4>;
 
 inline constexpr int max_extent = 1 << 15;  // keeps every volume within 64 bits
 
-// How faces travel. Auto takes for each face the first of Peer, Nccl, Device and Host that works there, and needs none
-// where a rank is its own neighbour. An operator refuses any other choice that cannot work.
+// How faces travel. Auto takes Peer within a node, and beyond it whichever of Nccl, Device and Host is fastest in a
+// short trial. It needs none where a rank is its own neighbour. An operator refuses any other choice that cannot work.
 enum class Transport : std::uint8_t {
   Auto,
   Host,    // MPI, through pinned memory

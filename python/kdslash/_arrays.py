@@ -11,6 +11,7 @@ Array = Any  # of any of the four
 _MODULES = {"cupy": "cupy", "torch": "torch", "jax": "jax.numpy", "jaxlib": "jax.numpy"}
 # DLPack's number for the default stream, by its number for CUDA and for ROCm. The library's own follows that stream.
 _DEFAULT_STREAMS = {2: 1, 10: 0}
+_ONEAPI = 14  # DLPack's number for an Intel GPU
 
 
 def _module(array: object) -> Any:
@@ -20,6 +21,17 @@ def _module(array: object) -> Any:
     return np
 
 
+def _exported(array: Array) -> object:
+    """A DLPack capsule, whose memory holds the array's values by the time that the library reads it."""
+    kind = array.__dlpack_device__()[0]
+    if kind in _DEFAULT_STREAMS:
+        return array.__dlpack__(stream=_DEFAULT_STREAMS[kind])
+    # DLPack has no number for a SYCL queue, so the host waits. JAX does that by itself.
+    if kind == _ONEAPI and _module(array).__name__ == "torch":
+        _module(array).xpu.synchronize(array.device)
+    return array.__dlpack__()
+
+
 def memory(array: Array) -> object:
     """What `_core` takes for an array. Only NumPy arrays that are not complex, or are oddly stored, get copied.
 
@@ -27,8 +39,7 @@ def memory(array: Array) -> object:
     """
     try:
         if _module(array) is not np:
-            stream = _DEFAULT_STREAMS.get(array.__dlpack_device__()[0])
-            return array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
+            return _exported(array)
         values = np.asarray(array)
         values = values.astype(np.result_type(values.dtype, np.complex64).newbyteorder("="), casting="safe", copy=False)
         if values.dtype not in (np.complex64, np.complex128):

@@ -19,13 +19,18 @@
 namespace kdslash {
 namespace {
 
-// Open MPI answers for itself alone, but UCX takes a GPU's memory wherever it has loaded its module for it.
-[[maybe_unused]] Awareness open_mpi_says(int answer, const char* ucx_module) {
-  if (answer == 1) return Awareness::Yes;
-  return dlopen(ucx_module, RTLD_LAZY | RTLD_NOLOAD) != nullptr ? Awareness::Unknown : Awareness::No;
+[[maybe_unused]] Ucx loaded_ucx(const char* gpu_module) {
+  const auto is_loaded = [](const char* library) { return dlopen(library, RTLD_LAZY | RTLD_NOLOAD) != nullptr; };
+  if (is_loaded(gpu_module)) return Ucx::WithGpu;
+  return is_loaded("libucp.so.0") ? Ucx::HostOnly : Ucx::Absent;
 }
 
 }  // namespace
+
+Awareness open_mpi_awareness(bool says_yes, Ucx ucx) {
+  if (says_yes) return ucx == Ucx::HostOnly ? Awareness::Unknown : Awareness::Yes;
+  return ucx == Ucx::WithGpu ? Awareness::Unknown : Awareness::No;
+}
 
 Awareness mpi_awareness() {
 #if !defined(KDSLASH_GPU)
@@ -34,9 +39,9 @@ Awareness mpi_awareness() {
   const char* enabled = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
   return enabled != nullptr && std::string_view(enabled) == "1" ? Awareness::Yes : Awareness::No;
 #elif defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT)
-  return open_mpi_says(MPIX_Query_cuda_support(), "libuct_cuda.so.0");
+  return open_mpi_awareness(MPIX_Query_cuda_support() == 1, loaded_ucx("libuct_cuda.so.0"));
 #elif defined(KOKKOS_ENABLE_HIP) && defined(MPIX_ROCM_AWARE_SUPPORT)
-  return open_mpi_says(MPIX_Query_rocm_support(), "libuct_rocm.so.0");
+  return open_mpi_awareness(MPIX_Query_rocm_support() == 1, loaded_ucx("libuct_rocm.so.0"));
 #elif defined(KDSLASH_MPICH_KIND)
   int supported = 0;
   MPIX_GPU_query_support(KDSLASH_MPICH_KIND, &supported);

@@ -14,6 +14,12 @@ namespace kdslash {
 
 using Handle = KDSLASH_VENDOR(IpcMemHandle_t);
 
+std::shared_ptr<void> memory_for_mpi(std::size_t bytes) {
+  void* memory = nullptr;
+  KDSLASH_CALL(Malloc, &memory, bytes);
+  return {memory, [](void* own) { static_cast<void>(KDSLASH_VENDOR(Free)(own)); }};
+}
+
 const bool PeerMemory::available = true;
 
 PeerMemory::PeerMemory(MPI_Comm node, std::size_t bytes) : rank_(rank_in(node)), opened_(ranks_in(node)) {
@@ -67,11 +73,21 @@ void PeerMemory::close() {
 void signal_and_await(const Space& space, std::span<Flag* const> signalled, std::span<Flag* const> awaited,
                       Flag value) {
 #ifdef KOKKOS_ENABLE_HIP
-  // HIP does not compare cyclically, so one operator can make 2^32 exchanges.
   for (Flag* const flag : signalled) KDSLASH_CALL(StreamWriteValue32, stream_of(space), flag, value, 0);
-  for (Flag* const flag : awaited)
-    KDSLASH_CALL(StreamWaitValue32, stream_of(space), flag, value, hipStreamWaitValueGte, ~Flag{0});
+  // HIP's streams can wait only on signal memory, which ranks cannot share, so a kernel of one thread waits.
+  for (Flag* const flag : awaited) {
+    Kokkos::parallel_for(
+        "kdslash::peer::await", Range(space, 0, 1), KOKKOS_LAMBDA(std::int64_t) {
+          while (is_before(__atomic_load_n(flag, __ATOMIC_ACQUIRE), value)) continue;
+        });
+  }
 #else
+  // Where a device may reorder another's writes, the ghosts could else arrive after their flag.
+  static const bool flushes = [] {
+    int can = 0;
+    KDSLASH_CALL(DeviceGetAttribute, &can, cudaDevAttrCanFlushRemoteWrites, DeviceTraits::number());
+    return can != 0;
+  }();
   std::array<CUstreamBatchMemOpParams, 16> steps = {};
   unsigned count = 0;
   for (Flag* const flag : signalled) {
@@ -85,13 +101,18 @@ void signal_and_await(const Space& space, std::span<Flag* const> signalled, std:
     wait.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
     wait.address = reinterpret_cast<CUdeviceptr>(flag);
     wait.value = value;
-    wait.flags = CU_STREAM_WAIT_VALUE_GEQ;
+    wait.flags = CU_STREAM_WAIT_VALUE_GEQ | (flushes ? CU_STREAM_WAIT_VALUE_FLUSH : 0);
   }
   if (count > 0) check_call(cuStreamBatchMemOp(stream_of(space), count, steps.data(), 0), "cuStreamBatchMemOp");
 #endif
 }
 
 #else
+
+std::shared_ptr<void> memory_for_mpi(std::size_t bytes) {
+  const View<char*> memory(uninitialised("kdslash::halo::face"), bytes);
+  return {memory.data(), [memory](void* /*own*/) {}};  // the deleter keeps the View
+}
 
 const bool PeerMemory::available = !DeviceTraits::gpu;
 
@@ -149,8 +170,7 @@ void signal_and_await(const Space& space, std::span<Flag* const> signalled, std:
   for (Flag* const flag : signalled) std::atomic_ref(*flag).store(value, std::memory_order_release);
   const Waiting waiting;
   for (Flag* const flag : awaited) {
-    for (unsigned tries = 1;
-         static_cast<std::int32_t>(std::atomic_ref(*flag).load(std::memory_order_acquire) - value) < 0; ++tries) {
+    for (unsigned tries = 1; is_before(std::atomic_ref(*flag).load(std::memory_order_acquire), value); ++tries) {
       if (tries % 1024 != 0) continue;
       // The neighbour may need this core, or a message of the program's that only a call of MPI moves on.
       int found = 0;

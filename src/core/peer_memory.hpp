@@ -1,10 +1,10 @@
 // The part of DeviceTraits by which a rank writes into another's memory and tells it so: CUDA's or HIP's IPC with
-// writes and waits in stream order, or on a host an MPI shared window with atomic flags. No kernel ever waits for a
-// flag.
+// writes and waits in stream order, or on a host an MPI shared window with atomic flags.
 #pragma once
 
 #include <mpi.h>
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -12,7 +12,13 @@
 
 namespace kdslash {
 
+// Device memory that MPI can share between ranks. Kokkos may allocate from a stream's pool, which IPC cannot export.
+std::shared_ptr<void> memory_for_mpi(std::size_t bytes);
+
 using Flag = std::uint32_t;
+
+// Flags count cyclically.
+KDSLASH_INLINE bool is_before(Flag flag, Flag value) { return static_cast<std::int32_t>(flag - value) < 0; }
 
 class PeerMemory {
  public:
@@ -40,7 +46,7 @@ class PeerMemory {
 };
 
 // In the order of the work of `space`: sets some flags to `value`, once all earlier writes can be seen; then waits
-// until others have reached it. Values count cyclically.
+// until others have reached it.
 void signal_and_await(const Space& space, std::span<Flag* const> signalled, std::span<Flag* const> awaited, Flag value);
 
 }  // namespace kdslash

@@ -51,7 +51,13 @@ using NativeEvent = KDSLASH_VENDOR(Event_t);
 using NativeGraph = KDSLASH_VENDOR(GraphExec_t);
 
 Event::Event() {
-  KDSLASH_CALL(EventCreateWithFlags, reinterpret_cast<NativeEvent*>(&native_), KDSLASH_VENDOR(EventDisableTiming));
+#ifdef KOKKOS_ENABLE_HIP
+  // A packed face must have left the GPU's cache when its event has passed, since MPI reads it then.
+  constexpr unsigned flags = hipEventDisableTiming | hipEventReleaseToSystem;
+#else
+  constexpr unsigned flags = cudaEventDisableTiming;
+#endif
+  KDSLASH_CALL(EventCreateWithFlags, reinterpret_cast<NativeEvent*>(&native_), flags);
 }
 
 Event::~Event() { static_cast<void>(KDSLASH_VENDOR(EventDestroy)(static_cast<NativeEvent>(native_))); }

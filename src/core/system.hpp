@@ -38,6 +38,11 @@ int device_count();
 enum class Awareness : std::uint8_t { No, Unknown, Yes };
 Awareness mpi_awareness();
 
+// Open MPI answers for itself alone, and version 4 only for how it was compiled. The UCX beneath it, if one is loaded,
+// takes a GPU's memory where it has its module for that, and crashes elsewhere.
+enum class Ucx : std::uint8_t { Absent, HostOnly, WithGpu };
+Awareness open_mpi_awareness(bool says_yes, Ucx ucx);
+
 struct RankInfo {
   std::string host;
   std::string device;

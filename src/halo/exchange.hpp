@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/streams.hpp"
+#include "halo/carriers.hpp"
 #include "halo/transports/transport.hpp"
 
 namespace kdslash {
@@ -34,19 +35,14 @@ class Exchange {
   void finish();
 
  private:
-  // Fastest first.
-  enum class Kind : std::uint8_t { None, Self, Peer, Nccl, Device, Host };
-
   SideBuffers buffers(int side) const {
     return serving_.at(side) != nullptr ? serving_.at(side)->buffers(side) : SideBuffers{};
   }
-  // Takes the sides that the transport serves out of `left`.
-  void add(Kind kind, std::unique_ptr<FaceTransport> transport, const SidePacks& served, SidePacks& left);
 
   Lattice lattice_;  // keeps the communicator
   std::vector<std::unique_ptr<FaceTransport>> transports_;
   std::array<const FaceTransport*, 8> serving_ = {};
-  std::array<Kind, 8> kinds_ = {};
+  std::array<Carrier, 8> carriers_ = {};
   Packing packing_;
   std::thread::id poller_;  // the thread that sent, while a face that needs polling is on its way
   std::chrono::steady_clock::time_point next_poll_;

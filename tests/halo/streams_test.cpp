@@ -38,12 +38,13 @@ TEST(Transports, ThoseThatCannotWorkAreRefusedWithTheCause) {
 TEST(Transports, AutoNamesWhatItTakes) {
   const Lattice lattice = lattice_of_parts({4, 4, 4, 4}, grid_along(3), {.partition = {true, false, false, true}});
   const bool shared = ranks_share_a_gpu(rank_infos(MPI_COMM_WORLD));
+  // Between MPI's two transports, a GPU's trial decides.
   const char* const along_t = world_ranks() == 1                    ? "self"
                               : !shared && build_info().peer_memory ? "peer"
-                              : mpi_awareness() == Awareness::Yes   ? "device"
+                              : mpi_awareness() == Awareness::Yes   ? "device|host"
                                                                     : "host";
   EXPECT_THAT(make_operator(GaugeField(lattice), Wilson{}).transports(),
-              testing::ElementsAre("self", "none", "none", along_t));
+              testing::ElementsAre("self", "none", "none", testing::MatchesRegex(along_t)));
 }
 
 class Over : public testing::TestWithParam<Transport> {

@@ -55,6 +55,12 @@ def test_a_result_names_a_transport_that_rank_0_did_not_use(make_hosts):
     assert (result["transports"][2], result["transports_used"]) == ("device", ["peer", "device"])
 
 
+def test_results_name_both_transports_of_one_axis(make_hosts):
+    hosts, case = make_hosts(2), "--grid 1x1x1x4 --lattice 4x4x4x16"
+    (result,) = result_of(hosts, 2, f"bench {case} {QUICK}")["results"]
+    assert result["transports_used"] == result_of(hosts, 2, f"solve {case}")["transports_used"] == ["peer", "device"]
+
+
 def test_every_operator_agrees_with_the_reference(make_hosts):
     document = result_of(make_hosts(2), 2, f"verify --operator all --ls 4 --form full --reconstruct 18 {BOTH_KINDS}")
     assert document["verified"] and len({result["operator"] for result in document["results"]}) >= 11

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -99,6 +101,26 @@ def test_another_librarys_array_gives_one_of_its_kind(gauge, psi, library):
     np.testing.assert_allclose(np.array(result.tolist()), dirac.apply(psi, "full"), atol=1e-5)
     with pytest.raises(kdslash.Error, match="complex64"):
         dirac.apply(given.real)
+
+
+def test_an_intel_gpus_queue_ends_before_its_array_is_read(gauge, psi, monkeypatch):
+    values = np.zeros_like(psi)
+
+    class Tensor:
+        __module__ = "torch"
+        device = "xpu:0"
+
+        def __dlpack_device__(self):
+            return 14, 0
+
+        def __dlpack__(self):
+            return values.__dlpack__()
+
+    torch = types.ModuleType("torch")
+    torch.xpu = types.SimpleNamespace(synchronize=lambda device: np.copyto(values, psi))
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    field = kdslash.Operator(gauge).field(Tensor())
+    assert field.inner_product(field) == pytest.approx(np.vdot(psi, psi))
 
 
 def test_fields_stay_in_the_librarys_layout(gauge, psi):

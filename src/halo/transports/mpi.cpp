@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "core/collective.hpp"
+#include "core/peer_memory.hpp"
 #include "core/streams.hpp"
 #include "halo/transports/transport.hpp"
 
@@ -87,14 +88,15 @@ class MpiTransport : public FaceTransport {
   using Pinned = Kokkos::View<Pack*, Kokkos::LayoutLeft, DeviceTraits::PinnedMemory>;
 
   struct Face {
-    View<Pack*> outgoing;
-    View<Pack*> ghost;
+    std::shared_ptr<void> device_memory;  // of the next two
+    Unmanaged<Pack*> outgoing;
+    Unmanaged<Pack*> ghost;
     Pinned pinned_outgoing;
     Pinned pinned_ghost;
     SideBuffers for_kernels;
     Event packed;
 
-    bool copied() const { return ghost.is_allocated() && pinned_ghost.is_allocated(); }
+    bool copied() const { return device_memory && pinned_ghost.is_allocated(); }
   };
 
   int count() const { return static_cast<int>(sides_.size()); }
@@ -114,8 +116,10 @@ class MpiTransport : public FaceTransport {
     Face& face = faces_.at(side);
     SideBuffers for_mpi;
     if (!pinned || packs > max_mapped_packs) {
-      face.outgoing = View<Pack*>("kdslash::halo::outgoing", packs);
-      face.ghost = View<Pack*>("kdslash::halo::ghost", packs);
+      face.device_memory = memory_for_mpi(2 * padded_packs(packs) * sizeof(Pack));
+      auto* const start = static_cast<Pack*>(face.device_memory.get());
+      face.outgoing = Unmanaged<Pack*>(start, packs);
+      face.ghost = Unmanaged<Pack*>(start + padded_packs(packs), packs);
       face.for_kernels = for_mpi = {face.outgoing.data(), face.ghost.data()};
     }
     if (pinned) {

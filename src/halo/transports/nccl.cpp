@@ -8,45 +8,100 @@
 
 #include <map>
 
+#include "core/streams.hpp"
+#include "core/system.hpp"
 #include "core/vendor.hpp"
+#include "halo/carriers.hpp"
 
 namespace kdslash {
 namespace {
 
 void check(ncclResult_t status) {
-  if (status != ncclSuccess) throw Error(concat("NCCL: ", ncclGetErrorString(status), ". ", ncclGetLastError(nullptr)));
+  if (status != ncclSuccess && status != ncclInProgress)
+    throw Error(concat("NCCL: ", ncclGetErrorString(status), ". ", ncclGetLastError(nullptr)));
 }
 
-// Starting NCCL takes seconds, so all lattices on the same ranks share one attempt.
-ncclComm_t communicator(MPI_Comm comm) {
-  struct Attempt {
-    ncclComm_t nccl = nullptr;
-    std::string failure;
-  };
-  static std::map<std::vector<int>, Attempt> attempts;
-  const auto [place, first] = attempts.try_emplace(world_ranks_of(comm));
-  Attempt& attempt = place->second;
-  if (first) {
-    try {
-      if (ranks_share_a_gpu(rank_infos(comm))) throw Error("NCCL needs a GPU for each rank, and some ranks share one");
-      ncclUniqueId id = {};
-      agree(comm, "", [&] { check(rank_in(comm) == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
-      watched(MPI_Bcast, &id, sizeof id, MPI_BYTE, 0, comm);
-      agree(comm, "", [&] { check(ncclCommInitRank(&attempt.nccl, ranks_in(comm), id, rank_in(comm))); });
-      // Unlike ncclCommDestroy, this waits for no other rank.
-      Kokkos::push_finalize_hook([nccl = attempt.nccl] { ncclCommAbort(nccl); });
-    } catch (const Error& error) {
-      attempt.failure = error.what();
-    }
+// Its calls return before they have ended, so a fault of the network becomes an error and not a hang.
+class NcclCommunicator {
+ public:
+  // Starting NCCL takes seconds, so all lattices on the same ranks share one attempt. Collective.
+  static NcclCommunicator& of(MPI_Comm comm) {
+    static std::map<std::vector<int>, NcclCommunicator> all;
+    const auto [place, first] = all.try_emplace(world_ranks_of(comm));
+    NcclCommunicator& nccl = place->second;
+    if (first) nccl.gpu_is_shared_ = ranks_share_a_gpu(rank_infos(comm));
+    if (nccl.gpu_is_shared_) throw NotOffered("NCCL needs a GPU for each rank, and some ranks share one");
+    if (first) nccl.start(comm);
+    nccl.together(comm, [&] { nccl.require_alive(); });
+    return nccl;
   }
-  if (!attempt.failure.empty()) throw Error(attempt.failure);
-  return attempt.nccl;
-}
+
+  ncclComm_t handle() const {
+    require_alive();
+    return handle_;
+  }
+
+  // Waits until the calls so far have ended, and `done` holds. At an error or the deadline it abandons and throws.
+  template <class Done>
+  void settle(const Done& done) try {
+    const Waiting waiting;
+    for (const Kokkos::Timer timer; timer.seconds() < nccl_deadline; std::this_thread::yield()) {
+      ncclResult_t state = ncclSuccess;
+      check(ncclCommGetAsyncError(handle(), &state));
+      check(state);
+      if (state == ncclSuccess && done()) return;
+    }
+    throw Error(concat("NCCL has not answered in ", nccl_deadline, " s"));
+  } catch (const Error& error) {
+    abandon(error.what());
+    throw;
+  }
+
+  void settle() {
+    settle([] { return true; });
+  }
+
+  // If `step` throws on any rank, all abandon and throw. Collective.
+  void together(MPI_Comm comm, const std::function<void()>& step) try {
+    agree(comm, "", step);
+  } catch (const Error& error) {
+    abandon(error.what());
+    throw;
+  }
+
+  // Unlike ncclCommDestroy, an abort waits for no other rank, and ends kernels that do.
+  void abandon(const std::string& cause) {
+    if (handle_ != nullptr) ncclCommAbort(std::exchange(handle_, nullptr));
+    if (failure_.empty()) failure_ = cause;
+  }
+
+ private:
+  void require_alive() const {
+    if (!failure_.empty()) throw Error(failure_);
+  }
+
+  void start(MPI_Comm comm) {
+    ncclUniqueId id = {};
+    together(comm, [&] { check(rank_in(comm) == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
+    watched(MPI_Bcast, &id, sizeof id, MPI_BYTE, 0, comm);
+    Kokkos::push_finalize_hook([this] { abandon("Kokkos has ended"); });
+    together(comm, [&] {
+      ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+      config.blocking = 0;
+      check(ncclCommInitRankConfig(&handle_, ranks_in(comm), id, rank_in(comm), &config));
+      settle();
+    });
+  }
+
+  ncclComm_t handle_ = nullptr;
+  bool gpu_is_shared_ = false;
+  std::string failure_;
+};
 
 class NcclTransport : public FaceTransport {
  public:
   // The faces for one neighbour make one message, in the order of the sides on which it receives them.
-  NcclTransport(const Lattice& lattice, const SidePacks& packs) : nccl_(communicator(lattice.comm())) {
+  NcclTransport(const Lattice& lattice, const SidePacks& packs) : nccl_(NcclCommunicator::of(lattice.comm())) {
     std::map<int, std::size_t> received;
     std::map<int, std::size_t> sent;
     std::array<std::size_t, 8> ghost_starts = {};
@@ -68,11 +123,16 @@ class NcclTransport : public FaceTransport {
                            message.ghost.data() + ghost_starts.at(side)};
     }
     // NCCL connects two ranks at their first message, which is where it fails if it does.
-    agree(lattice.comm(), "", [&] { queue(Space()); });
+    nccl_.together(lattice.comm(), [&] {
+      queue(Space());
+      await_stream();
+    });
   }
 
   SideBuffers buffers(int side) const override { return buffers_.at(side); }
   void send(const Packing& packing) override { queue(packing.space); }
+  void await() override { await_stream(); }
+  void abandon(const std::string& cause) override { nccl_.abandon(cause); }
 
  private:
   struct Message {
@@ -82,16 +142,26 @@ class NcclTransport : public FaceTransport {
 
   void queue(const Space& space) const {
     const Stream stream = stream_of(space);
+    ncclComm_t handle = nccl_.handle();
     check(ncclGroupStart());
+    // A group's end reports the errors of its calls.
     for (const auto& [rank, message] : messages_) {
       const std::size_t bytes = message.ghost.size() * sizeof(Pack);
-      check(ncclSend(message.outgoing.data(), bytes, ncclChar, rank, nccl_, stream));
-      check(ncclRecv(message.ghost.data(), bytes, ncclChar, rank, nccl_, stream));
+      ncclSend(message.outgoing.data(), bytes, ncclChar, rank, handle, stream);
+      ncclRecv(message.ghost.data(), bytes, ncclChar, rank, handle, stream);
     }
     check(ncclGroupEnd());
+    // Only then are the messages in the stream, ahead of what is queued next.
+    nccl_.settle();
   }
 
-  ncclComm_t nccl_;
+  void await_stream() const {
+    Event arrived;
+    arrived.record(Space());
+    nccl_.settle([&] { return arrived.passed(); });
+  }
+
+  NcclCommunicator& nccl_;
   std::map<int, Message> messages_;  // by rank
   std::array<SideBuffers, 8> buffers_ = {};
 };
@@ -108,7 +178,7 @@ std::unique_ptr<FaceTransport> make_nccl_transport(const Lattice& lattice, const
 
 std::unique_ptr<kdslash::FaceTransport> kdslash::make_nccl_transport(const Lattice& /*lattice*/,
                                                                      const SidePacks& /*packs*/) {
-  throw Error("this build has no NCCL or RCCL");
+  throw NotOffered("this build has no NCCL or RCCL");
 }
 
 #endif

@@ -153,13 +153,12 @@ PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, b
   watched(MPI_Allgather, &heard, 1, MPI_UNSIGNED, all_heard.data(), 1, MPI_UNSIGNED, lattice.comm());
 
   PeerOffer offer = {.transport = nullptr};
-  bool missed = false;
   for (int side = 0; side < 8; ++side) {
     const bool both = (heard >> side & all_heard.at(neighbour_on(lattice, side)) >> (side ^ 1) & 1U) != 0;
     offer.served.at(side) = both ? packs.at(side) : 0;
-    missed = missed || (!both && (wanted >> side & 1U) != 0);
+    offer.missed.at(side) = !both && (wanted >> side & 1U) != 0 ? packs.at(side) : 0;
   }
-  if (all_reduce(lattice.comm(), missed ? 1 : 0, MPI_MAX) > 0) {
+  if (all_reduce(lattice.comm(), offer.missed != SidePacks{} ? 1 : 0, MPI_MAX) > 0) {
     const auto causes = all_gather(lattice.comm(), obstacle);
     const auto first = std::ranges::find_if(causes, [](const std::string& cause) { return !cause.empty(); });
     offer.obstacle = first != causes.end() ? concat(*first, " (on rank ", first - causes.begin(), ')')

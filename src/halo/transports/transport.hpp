@@ -1,7 +1,9 @@
 // How faces get from one rank to another. A transport sees only bytes, and knows no operator.
 #pragma once
 
+#include "core/waiting.hpp"
 #include "fields/records.hpp"
+#include "kdslash/error.hpp"
 
 namespace kdslash {
 
@@ -36,6 +38,14 @@ class FaceTransport {
   virtual void poll() {}
   // Work queued on the default instance after this may read the ghosts.
   virtual void finish(const Packing& /*packing*/) {}
+
+  // For a trial: waits after finish until the faces have arrived. It throws if the transport can tell that they won't.
+  virtual void await() {
+    const Waiting waiting;
+    wait_for(Space(), "kdslash::trial::await");
+  }
+  // Stops what is on its way, after a failure on any rank.
+  virtual void abandon(const std::string& /*cause*/) {}
 };
 
 // For a rank that is its own neighbour: it packs straight into its ghosts.
@@ -47,11 +57,17 @@ std::unique_ptr<FaceTransport> make_mpi_transport(const Lattice& lattice, const 
 struct PeerOffer {
   std::unique_ptr<FaceTransport> transport;
   SidePacks served = {};
+  SidePacks missed = {};      // the sides that lead to a neighbour on the node, but are not served
   std::string obstacle = {};  // why some rank cannot reach a neighbour on its node; the same on every rank
 };
 
 // Tries the neighbours on this node. `packs` is the same on every rank. Collective.
 PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, bool across_one_gpu);
+
+// The build or the job lacks what a transport needs. That is no failure, so `auto` passes it over without a word.
+struct NotOffered : Error {
+  using Error::Error;
+};
 
 // Collective, also on a rank without sides to serve. If NCCL cannot work, every rank throws.
 std::unique_ptr<FaceTransport> make_nccl_transport(const Lattice& lattice, const SidePacks& packs);

@@ -1,0 +1,212 @@
+// How `auto` chooses on a machine of GPUs, which a host pretends to be, and how it meets faults of NCCL, MPI and IPC.
+#include <thread>
+
+#include "halo/mock_nccl.hpp"
+#include "halo/transport_choice.hpp"
+#include "support.hpp"
+
+namespace kdslash::test {
+namespace {
+
+using mock::Fault;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// A transport that works, but for what `flaw` does at the end of each exchange.
+class Flawed : public FaceTransport {
+ public:
+  using Flaw = std::function<void(const FaceTransport&)>;
+
+  Flawed(std::unique_ptr<FaceTransport> sound, Flaw flaw) : sound_(std::move(sound)), flaw_(std::move(flaw)) {}
+
+  SideBuffers buffers(int side) const override { return sound_->buffers(side); }
+  void start(const Packing& packing) override { sound_->start(packing); }
+  void send(const Packing& packing) override { sound_->send(packing); }
+  void finish(const Packing& packing) override {
+    sound_->finish(packing);
+    flaw_(*sound_);
+  }
+
+ private:
+  std::unique_ptr<FaceTransport> sound_;
+  Flaw flaw_;
+};
+
+void dawdle(const FaceTransport& /*transport*/) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); }
+
+// The library starts NCCL once for each order of the ranks, so each test takes an order that no other has had.
+std::shared_ptr<MPI_Comm> ranks_in_a_new_order() {
+  static std::array order = {0, 1, 2, 3};
+  EXPECT_TRUE(std::ranges::next_permutation(order).found);
+  auto comm = own_communicator();
+  MPI_Comm_split(MPI_COMM_WORLD, 0, order.at(rank_in()), comm.get());
+  return comm;
+}
+
+// Four ranks along t, each on a node of its own.
+class Choice : public testing::Test {
+ protected:
+  Choice() {
+    mock::nccl = {.comm = *comm_};
+    nccl_deadline = 600;
+    network_.gpu = true;
+    network_.peer = [](auto&&...) { return PeerOffer{.transport = nullptr}; };
+    network_.nccl = [this](const Lattice& lattice, const SidePacks& packs) {
+      return with_flaw(Carrier::Nccl, make_mock_nccl_transport(lattice, packs));
+    };
+    network_.mpi = [this](const Lattice& lattice, const SidePacks& packs, Transport kind) {
+      return with_flaw(kind == Transport::Host ? Carrier::Host : Carrier::Device,
+                       make_mpi_transport(lattice, packs, kind));
+    };
+  }
+  ~Choice() override { set_warning_handler(handler_); }
+
+  std::unique_ptr<FaceTransport> with_flaw(Carrier carrier, std::unique_ptr<FaceTransport> sound) {
+    if (!flaws_.contains(carrier)) return sound;
+    return std::make_unique<Flawed>(std::move(sound), flaws_.at(carrier));
+  }
+
+  bool is_faulty_rank() const { return rank_in(*comm_) == 2; }
+
+  void slow_down(Carrier carrier) {
+    if (is_faulty_rank()) flaws_[carrier] = dawdle;
+  }
+
+  void plant(Fault fault, int good_groups = 0) {
+    mock::nccl.fault = is_faulty_rank() ? fault : Fault::None;
+    mock::nccl.good_groups = good_groups;
+    if (is_faulty_rank() && (fault == Fault::NeverStarts || fault == Fault::Stalls)) nccl_deadline = 2;
+  }
+
+  std::vector<Assignment> assign(Transport asked = Transport::Auto) const {
+    const Lattice lattice(*comm_, {4, 4, 4, 16}, {.grid = grid_along(3), .transport = asked});
+    return assign_transports(lattice, {0, 0, 0, 1000}, network_);
+  }
+
+  std::vector<Carrier> carriers() const {
+    return mapped(assign(), [](const Assignment& assignment) { return assignment.carrier; });
+  }
+
+  // Those of rank 0, on every rank.
+  std::string warnings() {
+    broadcast_text(*comm_, 0, warnings_);
+    return warnings_;
+  }
+
+  std::shared_ptr<MPI_Comm> comm_ = ranks_in_a_new_order();
+  Network network_;
+  std::map<Carrier, Flawed::Flaw> flaws_;
+  std::string warnings_;
+  WarningHandler handler_ = set_warning_handler([this](const std::string& text) { warnings_ += text; });
+};
+
+TEST_F(Choice, EveryRankAvoidsWhatIsSlowOnOne) {
+  const std::array rivals = {Carrier::Nccl, Carrier::Device, Carrier::Host};
+  for (const Carrier fast : rivals) {
+    for (const Carrier carrier : rivals) slow_down(carrier);
+    flaws_.erase(fast);
+    EXPECT_THAT(carriers(), ElementsAre(fast));
+  }
+  EXPECT_THAT(warnings(), IsEmpty());
+  EXPECT_EQ(mock::nccl.starts, 1);
+}
+
+TEST_F(Choice, WhatAMachineLacksIsPassedOverSilently) {
+  network_.nccl = [](auto&&...) -> std::unique_ptr<FaceTransport> { throw NotOffered("there is none"); };
+  network_.awareness = is_faulty_rank() ? Awareness::Unknown : Awareness::Yes;
+  flaws_[Carrier::Device] = [](const FaceTransport&) { ADD_FAILURE() << "MPI may crash"; };
+  EXPECT_THAT(carriers(), ElementsAre(Carrier::Host));
+  EXPECT_THAT(warnings(), IsEmpty());
+}
+
+TEST_F(Choice, AnMpiThatSpoilsAFaceGivesWay) {
+  slow_down(Carrier::Nccl);
+  if (is_faulty_rank())
+    flaws_[Carrier::Device] = [](const FaceTransport& transport) { ++transport.buffers(7).ghost[62].words[3]; };
+  EXPECT_THAT(carriers(), ElementsAre(Carrier::Host));
+  EXPECT_THAT(warnings(), HasSubstr("device failed its trial, and is not used: a face from rank 1 arrived wrong"));
+}
+
+TEST_F(Choice, FacesWhoseIpcFailsGoThroughTheHost) {
+  // Ranks 0 and 1 share a node, as do 2 and 3.
+  const int inside = 6 + rank_in(*comm_) % 2;
+  network_.peer = [&](const Lattice&, const SidePacks& packs, bool) {
+    PeerOffer offer = {.transport = nullptr, .obstacle = "invalid device ordinal"};
+    offer.missed.at(inside) = packs.at(inside);
+    return offer;
+  };
+  slow_down(Carrier::Nccl);
+  slow_down(Carrier::Host);
+  const auto assignments = assign();
+  ASSERT_EQ(assignments.size(), 2);
+  EXPECT_EQ(std::pair(assignments[0].carrier, assignments[0].sides.at(inside)), std::pair(Carrier::Host, 63UL));
+  EXPECT_EQ(std::pair(assignments[1].carrier, assignments[1].sides.at(inside ^ 1)), std::pair(Carrier::Device, 63UL));
+  EXPECT_THAT(warnings(), HasSubstr("transport host: invalid device ordinal"));
+  EXPECT_THAT([&] { assign(Transport::Peer); }, testing::ThrowsMessage<Error>(HasSubstr("invalid device ordinal")));
+}
+
+TEST_F(Choice, ARankWhoseNeighboursAreAllOnItsNodeJoinsTheTrial) {
+  // Only the faces between ranks 3 and 0 leave the node.
+  const int rank = rank_in(*comm_);
+  network_.peer = [&](const Lattice&, SidePacks served, bool) {
+    if (rank == 0 || rank == 3) served.at(rank == 3 ? 6 : 7) = 0;
+    return PeerOffer{.transport = nullptr, .served = served};
+  };
+  flaws_[Carrier::Nccl] = flaws_[Carrier::Host] = dawdle;
+  EXPECT_EQ(carriers().back(), rank == 0 || rank == 3 ? Carrier::Device : Carrier::Peer);
+}
+
+TEST_F(Choice, NcclByNameIsRefusedWhenItStalls) {
+  plant(Fault::Stalls);
+  EXPECT_THAT([&] { assign(Transport::Nccl); }, testing::ThrowsMessage<Error>(HasSubstr("has not answered in 2 s")));
+  EXPECT_EQ(mock::nccl.aborts, 1);
+}
+
+TEST_F(Choice, AFaultOfNcclDuringARunIsAnErrorOfItsRank) {
+  plant(Fault::Breaks, 1);
+  const auto assignments = assign(Transport::Nccl);
+  const auto send = [&] { assignments.at(0).transport->send({}); };
+  if (!is_faulty_rank()) return send();
+  EXPECT_THAT(send, testing::ThrowsMessage<Error>(HasSubstr("remote error")));
+  EXPECT_THAT(send, testing::ThrowsMessage<Error>(HasSubstr("remote error")));
+  EXPECT_EQ(std::pair(mock::nccl.groups, mock::nccl.aborts), std::pair(2, 1));
+}
+
+struct NcclFault {
+  Fault fault;
+  int good_groups;  // the first connects, the second is checked, and eight more are timed
+  const char* cause;
+};
+
+class FaultyNccl : public Choice, public testing::WithParamInterface<NcclFault> {};
+
+TEST_P(FaultyNccl, IsAbortedEverywhereAndGivesWay) {
+  plant(GetParam().fault, GetParam().good_groups);
+  network_.awareness = Awareness::No;
+  EXPECT_THAT(carriers(), ElementsAre(Carrier::Host));
+  EXPECT_THAT(warnings(), testing::AllOf(HasSubstr("nccl failed its trial"), HasSubstr(GetParam().cause)));
+  const int groups = mock::nccl.groups;
+  EXPECT_THAT(carriers(), ElementsAre(Carrier::Host));
+  EXPECT_EQ(std::tuple(mock::nccl.starts, mock::nccl.aborts, mock::nccl.groups), std::tuple(1, 1, groups));
+}
+
+INSTANTIATE_TEST_SUITE_P(Faults, FaultyNccl,
+                         testing::Values(NcclFault{Fault::FailsToStart, 0, "system error"},
+                                         NcclFault{Fault::NeverStarts, 0, "has not answered"},
+                                         NcclFault{Fault::Stalls, 0, "has not answered"},
+                                         NcclFault{Fault::Stalls, 9, "has not answered"},
+                                         NcclFault{Fault::Breaks, 0, "remote error"},
+                                         NcclFault{Fault::Breaks, 1, "remote error"},
+                                         NcclFault{Fault::SpoilsAFace, 1, "arrived wrong at rank 2"}));
+
+TEST(OpenMpi, IsTrustedOnlyIfItsUcxAgrees) {
+  EXPECT_EQ(open_mpi_awareness(true, Ucx::Absent), Awareness::Yes);
+  EXPECT_EQ(open_mpi_awareness(true, Ucx::WithGpu), Awareness::Yes);
+  EXPECT_EQ(open_mpi_awareness(true, Ucx::HostOnly), Awareness::Unknown);
+  EXPECT_EQ(open_mpi_awareness(false, Ucx::WithGpu), Awareness::Unknown);
+  EXPECT_EQ(open_mpi_awareness(false, Ucx::HostOnly), Awareness::No);
+}
+
+}  // namespace
+}  // namespace kdslash::test

@@ -1,0 +1,96 @@
+// The part of NCCL that its transport calls, on top of MPI and on a host, with faults that a test can plant.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/collective.hpp"
+#include "halo/transports/transport.hpp"
+
+namespace kdslash {
+
+using Stream = int;
+inline Stream stream_of(const Space& /*space*/) { return 0; }
+
+// The real transport, built against this mock.
+std::unique_ptr<FaceTransport> make_mock_nccl_transport(const Lattice& lattice, const SidePacks& packs);
+
+namespace mock {
+
+enum class Fault : std::uint8_t { None, FailsToStart, NeverStarts, Stalls, Breaks, SpoilsAFace };
+
+struct Nccl {
+  Fault fault = Fault::None;  // of this rank
+  int good_groups = 0;        // of messages, before the fault shows
+  int groups = 0;
+  int starts = 0;
+  int aborts = 0;
+  MPI_Comm comm = MPI_COMM_NULL;
+  std::vector<MPI_Request> requests = {};
+  char* received = nullptr;
+
+  bool shows(Fault kind) const { return fault == kind && groups > good_groups; }
+};
+
+inline Nccl nccl;
+
+}  // namespace mock
+}  // namespace kdslash
+
+enum ncclResult_t : std::uint8_t { ncclSuccess, ncclSystemError, ncclRemoteError, ncclInProgress };
+enum ncclDataType_t : std::uint8_t { ncclChar };
+using ncclComm_t = kdslash::mock::Nccl*;
+using ncclUniqueId = int;
+struct ncclConfig_t {
+  int blocking = 1;
+};
+#define NCCL_CONFIG_INITIALIZER ncclConfig_t()
+
+inline const char* ncclGetErrorString(ncclResult_t status) {
+  return status == ncclRemoteError ? "remote error" : "system error";
+}
+inline const char* ncclGetLastError(ncclComm_t /*comm*/) { return "Planted"; }
+inline ncclResult_t ncclGetUniqueId(ncclUniqueId* /*id*/) { return ncclSuccess; }
+
+inline ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int /*ranks*/, ncclUniqueId /*id*/, int /*rank*/,
+                                           const ncclConfig_t* config) {
+  *comm = &kdslash::mock::nccl;
+  ++(*comm)->starts;
+  return config->blocking == 0 ? ncclInProgress : ncclSystemError;
+}
+
+inline ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  ++comm->aborts;
+  return ncclSuccess;
+}
+
+inline ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  using enum kdslash::mock::Fault;
+  int ended = 0;
+  MPI_Testall(static_cast<int>(comm->requests.size()), comm->requests.data(), &ended, MPI_STATUSES_IGNORE);
+  if (ended != 0 && comm->shows(SpoilsAFace)) comm->received[5] = 'x';
+  *state = ended == 0 || comm->fault == NeverStarts || comm->shows(Stalls) ? ncclInProgress : ncclSuccess;
+  if (ended != 0 && comm->shows(Breaks)) *state = ncclRemoteError;
+  if (comm->fault == FailsToStart) *state = ncclSystemError;
+  return ncclSuccess;
+}
+
+inline ncclResult_t ncclGroupStart() { return ncclSuccess; }
+
+inline ncclResult_t ncclSend(const void* data, std::size_t bytes, ncclDataType_t /*type*/, int rank, ncclComm_t comm,
+                             kdslash::Stream /*stream*/) {
+  MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, rank, 0, comm->comm, &comm->requests.emplace_back());
+  return ncclSuccess;
+}
+
+inline ncclResult_t ncclRecv(void* data, std::size_t bytes, ncclDataType_t /*type*/, int rank, ncclComm_t comm,
+                             kdslash::Stream /*stream*/) {
+  MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, rank, 0, comm->comm, &comm->requests.emplace_back());
+  comm->received = static_cast<char*>(data);
+  return ncclSuccess;
+}
+
+inline ncclResult_t ncclGroupEnd() {
+  ++kdslash::mock::nccl.groups;
+  return ncclInProgress;
+}
