@@ -84,7 +84,9 @@ KDSLASH_INLINE Real shift_lanes(const Real& x, LaneShift shift) {
   for (int lane = 0; lane < lanes_of<Real>; ++lane) result[lane] = x[shift.source(lane)];
   return result;
 #else
+  // Unrolled, the lanes' numbers are a constant. GCC would else count 16 of them out in memory at every call.
   decltype(x < x) lanes = {};
+  KDSLASH_UNROLL
   for (int lane = 0; lane < lanes_of<Real>; ++lane) lanes[lane] = lane;
   return __builtin_shuffle(x, shift.source(lanes));
 #endif
