@@ -2,28 +2,16 @@
 
 #include "core/collective.hpp"
 #include "halo/exchange.hpp"
+#include "halo/stamps.hpp"
 
 namespace kdslash {
 namespace {
 
-KDSLASH_INLINE Pack pattern(int rank, int face, unsigned turn, std::int64_t index) {
-  return {{{static_cast<unsigned>(rank), static_cast<unsigned>(face), turn, static_cast<unsigned>(index)}}};
-}
-
 void fill(const Space& space, Pack* forward, Pack* backward, std::int64_t packs, int rank, unsigned turn) {
   Kokkos::parallel_for(
       "kdslash::probe::fill", lightweight(Range(space, 0, packs)), KOKKOS_LAMBDA(std::int64_t i) {
-        forward[i] = pattern(rank, 0, turn, i);
-        backward[i] = pattern(rank, 1, turn, i);
-      });
-}
-
-double wrong_words(const Pack* ghost, std::int64_t packs, int rank, int face, unsigned turn) {
-  return max_over(
-      "kdslash::probe::check", packs, KOKKOS_LAMBDA(std::int64_t i) {
-        double wrong = 0;
-        for (int k = 0; k < 4; ++k) wrong += ghost[i].words[k] == pattern(rank, face, turn, i).words[k] ? 0 : 1;
-        return wrong;
+        forward[i] = face_stamp(rank, 0, turn, i);
+        backward[i] = face_stamp(rank, 1, turn, i);
       });
 }
 
@@ -45,9 +33,10 @@ void HaloProbe::exchange() {
 
 bool HaloProbe::verified() const {
   double wrong = 0;
-  for (const int face : {0, 1})
-    wrong +=
-        wrong_words(exchange_->ghost(2 * axis_ + face), packs_, neighbour_on(lattice_, 2 * axis_ + face), face, turn_);
+  for (const int face : {0, 1}) {
+    const int side = 2 * axis_ + face;
+    wrong += has_stamps(exchange_->ghost(side), packs_, neighbour_on(lattice_, side), face, turn_) ? 0 : 1;
+  }
   return all_reduce(lattice_.comm(), wrong, MPI_SUM) == 0;
 }
 

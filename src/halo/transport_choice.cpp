@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/message.hpp"
+#include "core/peer_memory.hpp"
 #include "halo/transport_trial.hpp"
 
 namespace kdslash {
@@ -62,7 +63,7 @@ class Assigner {
     PeerOffer offer = network_.peer(lattice_, left_, asked_ == Transport::Peer);
     if (asked_ == Transport::Peer && !offer.obstacle.empty()) refuse(offer.obstacle);
     keep({Carrier::Peer, std::move(offer.transport), offer.served});
-    if (offer.obstacle.empty() || !network_.gpu || !network_.has_peer_memory) return;
+    if (offer.obstacle.empty() || !network_.gpu || !PeerMemory::available) return;
     // A GPU-aware MPI would try the same IPC that has just failed, and some abort the job then.
     warn(lattice_.comm(),
          concat("some ranks cannot reach the GPU of a neighbour on their node, so those faces take transport host: ",
@@ -95,7 +96,7 @@ class Assigner {
     for (const Carrier carrier : {Carrier::Nccl, Carrier::Device, Carrier::Host}) {
       if (carrier == Carrier::Device && !aware_) continue;
       if (carrier == Carrier::Host && best_seconds == HUGE_VAL) break;  // it has no rival
-      const double seconds = seconds_of(carrier);
+      const double seconds = trial_seconds(carrier);
       if (seconds >= clearly_faster * best_seconds) continue;
       best = carrier;
       best_seconds = seconds;
@@ -104,7 +105,7 @@ class Assigner {
   }
 
   // Infinite if the transport cannot serve.
-  double seconds_of(Carrier carrier) const {
+  double trial_seconds(Carrier carrier) const {
     try {
       return try_transport(lattice_, *make(carrier, left_), left_);
     } catch (const NotOffered&) {

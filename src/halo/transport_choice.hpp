@@ -4,7 +4,6 @@
 #include <functional>
 #include <vector>
 
-#include "core/peer_memory.hpp"
 #include "core/system.hpp"
 #include "halo/carriers.hpp"
 #include "halo/transports/transport.hpp"
@@ -14,7 +13,6 @@ namespace kdslash {
 // What a machine has to offer. Tests replace parts of it with ones that fail.
 struct Network {
   bool gpu = DeviceTraits::gpu;
-  bool has_peer_memory = PeerMemory::available;
   Awareness awareness = mpi_awareness();
   std::function<decltype(offer_peer_transport)> peer = offer_peer_transport;
   std::function<decltype(make_nccl_transport)> nccl = make_nccl_transport;

@@ -1,32 +1,18 @@
 #include "halo/transport_trial.hpp"
 
 #include "core/message.hpp"
+#include "halo/stamps.hpp"
 
 namespace kdslash {
 namespace {
 
 constexpr int timed_exchanges = 8;
-
-// It differs for every pack of every face, so a face that goes astray is noticed too.
-KDSLASH_INLINE Pack stamp(int sender, int receiving_side, std::int64_t pack) {
-  return {{{static_cast<std::uint32_t>(sender), static_cast<std::uint32_t>(receiving_side),
-            static_cast<std::uint32_t>(pack), ~static_cast<std::uint32_t>(pack)}}};
-}
+constexpr unsigned trial_turn = 1;  // not 0, which a new buffer may hold
 
 void write_stamps(Pack* face, std::size_t packs, int sender, int receiving_side) {
   Kokkos::parallel_for(
       "kdslash::trial::write", Range(0, packs),
-      KOKKOS_LAMBDA(std::int64_t pack) { face[pack] = stamp(sender, receiving_side, pack); });
-}
-
-bool has_stamps(const Pack* face, std::size_t packs, int sender, int receiving_side) {
-  const auto is_wrong = KOKKOS_LAMBDA(std::int64_t pack) {
-    const Pack expected = stamp(sender, receiving_side, pack);
-    bool wrong = false;
-    for (int word = 0; word < 4; ++word) wrong = wrong || face[pack].words[word] != expected.words[word];
-    return wrong ? 1.0 : 0.0;
-  };
-  return max_over("kdslash::trial::check", static_cast<std::int64_t>(packs), is_wrong) == 0;
+      KOKKOS_LAMBDA(std::int64_t pack) { face[pack] = face_stamp(sender, receiving_side, trial_turn, pack); });
 }
 
 void exchange_stamps(const Lattice& lattice, FaceTransport& transport, const SidePacks& sides) {
@@ -44,7 +30,7 @@ void exchange_stamps(const Lattice& lattice, FaceTransport& transport, const Sid
 void check_ghosts(const Lattice& lattice, const FaceTransport& transport, const SidePacks& sides) {
   for (int side = 0; side < 8; ++side) {
     const int sender = neighbour_on(lattice, side);
-    if (sides.at(side) > 0 && !has_stamps(transport.buffers(side).ghost, sides.at(side), sender, side))
+    if (sides.at(side) > 0 && !has_stamps(transport.buffers(side).ghost, sides.at(side), sender, side, trial_turn))
       throw Error(concat("a face from rank ", sender, " arrived wrong at rank ", lattice.rank()));
   }
 }
