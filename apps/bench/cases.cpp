@@ -5,6 +5,7 @@
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
 #include "cli/values.hpp"
+#include "multigrid/levels.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -139,8 +140,23 @@ std::vector<Case> suite_cases(const Settings& settings) {
   return cases;
 }
 
+Case coarse_case(const Settings& settings, const Action& action, const Geometry& geometry) {
+  for (const char* option : {"--form", "--precision", "--reconstruct", "--dagger", "--halo-precision"}) {
+    if (settings.has(option)) throw Error(concat("--coarse and ", option, " do not go together; leave one out"));
+  }
+  if (!has_method(action, Method::Multigrid))
+    throw Error(concat("--coarse: ", name(action), " has no multigrid; choose a Wilson type of one flavour"));
+  return {.action = action,
+          .form = Form::Full,
+          .options = operator_options(settings, action, Precision::Single, Reconstruct::Eighteen),
+          .geometry = geometry,
+          .block = choose_blocks(geometry, {}).front()};
+}
+
 std::vector<Case> listed_cases(const Settings& settings, const std::vector<Action>& actions) {
   const Geometry geometry = choose_geometry(settings, actions, benchmark_extents());
+  if (settings.coarse)
+    return mapped(actions, [&](const Action& action) { return coarse_case(settings, action, geometry); });
   std::vector<Case> cases;
   for (const Action& action : actions) {
     for (const Form form : settings.forms) {
@@ -229,7 +245,8 @@ double memory_bytes(const Settings& settings, const Case& item) {
                       : solver_memory(item.geometry, item.action, exact, suite_solver(item)));
   }
   return links_and_fields_memory(settings, item.geometry, item.action, item.options, output_sites(item)) +
-         operator_memory(item.geometry, item.action, item.form, item.options);
+         operator_memory(item.geometry, item.action, item.form, item.options) +
+         (item.block ? multigrid_memory(item.geometry, item.options, {}, Precision::Single) : 0);
 }
 
 }  // namespace kdslash::app

@@ -16,9 +16,13 @@ struct Case {
   std::string label = {};
   std::optional<Method> method = std::nullopt;
   std::vector<double> shifts = {};
+  // Of multigrid. With one, what is timed is the coarse operator that it makes of `form`.
+  std::optional<Extents> block = std::nullopt;
 };
 
-inline std::string form_name(const Case& item) { return item.solve ? "solve" : std::string(name(item.form)); }
+inline std::string form_name(const Case& item) {
+  return item.block ? "coarse" : item.solve ? "solve" : std::string(name(item.form));
+}
 SolverOptions suite_solver(const Case& item);
 OperatorOptions in_double(OperatorOptions options);
 

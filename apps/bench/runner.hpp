@@ -11,6 +11,7 @@
 #include "core/message.hpp"
 #include "fields/range.hpp"
 #include "halo/carriers.hpp"
+#include "multigrid/coarse_bench.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -52,14 +53,13 @@ class Runner {
     dirac.to_frame(in);
     if (!item.solve) {
       const auto call = [&] { dirac.apply_in_frame(out, in, item.form, dagger); };
-      result.calls = warm_up(call, settings_.batch_seconds);
       // Wipes out the answer, so that the check sees the work of the timed calls alone.
-      fill_random(out, ~source_seed(settings_));
-      time(call, result);
+      item.block ? call() : warm_up_and_time(call, [&] { fill_random(out, ~source_seed(settings_)); }, result);
       dirac.from_frame(out);
       const Application application = application_of(item.action, item.form, dagger, item.options);
       result.verdict = expected_for(links.gauge(), application, out.sites()).judge(out, dirac.tolerance());
     }
+    if (item.block) time_coarse(dirac, result);
     gather_transports(dirac, result);
     result.rank_seconds = {result.timing.median};
     if (ranks_in() > 1) {
@@ -71,7 +71,7 @@ class Runner {
       result.rank_seconds = own_times(
           [&] { return dirac.time_interior(out, in, item.form, dagger, calls * per_call) / calls; }, settings_.batches);
     }
-    if (!item.solve && !partitioned_axes(item.geometry).empty())
+    if (!item.solve && !item.block && !partitioned_axes(item.geometry).empty())
       result.phases = median_phases([&] { return dirac.time_phases(out, in, item.form, dagger); }, settings_.batches);
     return result;
   }
@@ -95,6 +95,24 @@ class Runner {
     Sensors sensors(device_id_);
     result.timing = time_batches(call, settings_.batches, result.calls, [&] { sensors.sample(); });
     result.rank_sensors = sensors.gather();
+  }
+
+  void warm_up_and_time(const std::function<void()>& call, const std::function<void()>& wipe,
+                        Measurement& result) const {
+    result.calls = warm_up(call, settings_.batch_seconds);
+    wipe();
+    time(call, result);
+  }
+
+  // The reference has judged the fine operator, and that is the judge of the coarse one.
+  void time_coarse(const Operator& dirac, Measurement& result) const {
+    CoarseBench coarse(dirac);
+    warm_up_and_time([&] { coarse.apply(); }, [&] { coarse.forget(); }, result);
+    if (!result.verdict.passed()) return;
+    const double error = coarse.local_error();
+    result.verdict.tolerance = tolerance(Precision::Half, Reconstruct::Eighteen);
+    result.verdict.error = all_reduce(MPI_COMM_WORLD, error, MPI_MAX);
+    result.verdict.failed_ranks = ranks_where(MPI_COMM_WORLD, !(error <= result.verdict.tolerance));
   }
 
   void time_solves(const GaugeField& gauge, const Case& item, Measurement& result) const {

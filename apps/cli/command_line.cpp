@@ -111,6 +111,7 @@ Subcommand declare_bench(CLI::App& app) {
           });
   sub.add_table([](Settings& s) -> Parameters {
     return {{"sizes", s.sizes, "Run each case at each L^4 a rank", 2, max_extent},
+            {"coarse", s.coarse, "Time multigrid's first coarse operator in place of the operator itself"},
             {"duration", s.duration, "Burn-in: repeat the cases and their checks for so many seconds", above_zero}};
   });
   sub.add_path("--baseline", "Compare with the times in a JSON file of bench's shape", &Settings::baseline);

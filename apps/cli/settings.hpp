@@ -53,6 +53,7 @@ struct Settings {
   bool allow_missing = false;
   bool per_rank = false;
   std::optional<double> duration;
+  bool coarse = false;
   bool links = false;
   std::vector<int> sizes;
   std::vector<int> bytes = {32, 8192, 131072, 2097152, 16777216};

@@ -1,5 +1,6 @@
 // kdslash solve: M x = b for a given source, or for a random one as a benchmark.
 #include "commands/solving.hpp"
+#include "krylov/tally.hpp"
 
 namespace kdslash::app {
 namespace {
@@ -13,6 +14,22 @@ void refuse_mixtures(const Settings& settings) {
   if (settings.keep_unconverged && settings.out.empty())
     throw Error("--keep-unconverged is for --out; give --out FILE too");
   if (settings.physical) check_physical(settings.actions.front());
+}
+
+// Calls solve(x, b) for as many sources at a time as the solver has.
+template <class Solve>
+SolveResult in_batches(const Solver& solver, int batch, FermionField& x, const FermionField& b, const Solve& solve) {
+  FermionField some_x = solver.make_field(), some_b = solver.make_field();
+  SolveResult total;
+  for (int first = 0; first < b.shape().slices; first += batch) {
+    for (int i = 0; i < batch; ++i) {
+      copy_slice(some_x, i, x, first + i);
+      copy_slice(some_b, i, b, first + i);
+    }
+    accumulate(total, solve(some_x, some_b));
+    for (int i = 0; i < batch; ++i) copy_slice(x, first + i, some_x, i);
+  }
+  return total;
 }
 
 SolveResult run_solver(const Settings& settings, const SolverPlan& plan, const Links& links,
@@ -36,11 +53,16 @@ SolveResult run_solver(const Settings& settings, const SolverPlan& plan, const L
                   [&](const MultiSolver& solver) { return solver.solve(x, b); });
   }
   const Dagger dagger = settings.dagger ? Dagger::Yes : Dagger::No;
-  return warmed(Solver(links.gauge(), action, plan.options, options), [&](const Solver& solver) {
+  OperatorOptions batched = plan.options;
+  batched.rhs = plan.batch;
+  return warmed(Solver(links.gauge(), action, batched, options), [&](const Solver& solver) {
     if (settings.physical) return solver.solve_physical(x[0], b);
-    if (settings.guess.empty()) return solver.solve(x[0], b, dagger);
-    read_fermion(x[0], settings.guess);
-    return solver.solve_from(x[0], b, dagger);
+    if (!settings.guess.empty()) read_fermion(x[0], settings.guess);
+    const auto solve = [&](FermionField& solution, const FermionField& source) {
+      return settings.guess.empty() ? solver.solve(solution, source, dagger)
+                                    : solver.solve_from(solution, source, dagger);
+    };
+    return plan.batch == plan.options.rhs ? solve(x[0], b) : in_batches(solver, plan.batch, x[0], b, solve);
   });
 }
 
@@ -67,6 +89,10 @@ int solve(const Settings& settings, Report& report) {
   const SolveResult result = run_solver(settings, plan, links, x, b);
 
   const int status = report_solve(settings, plan, links, result, report);
+  if (plan.batch < plan.options.rhs) {
+    report.json()["batch"] = plan.batch;
+    report.print("sources together", concat(plan.batch));
+  }
   if (benchmark) {
     report.json()["bandwidth_gb_s"] = bandwidth / 1e9;
     report.print("copy bandwidth", fixed(bandwidth / 1e9, 1) + " GB/s");

@@ -14,6 +14,7 @@ struct SolverPlan {
   Geometry geometry;
   OperatorOptions options;
   double bytes = 0;  // of memory, on each rank
+  int batch = 1;     // the sources that are solved together
 };
 
 // Refuses options that no solver takes, and a problem that does not fit in memory. Collective.
@@ -45,9 +46,11 @@ inline SolverPlan plan_solver(const Settings& settings) {
   const auto memory = [&](int modes) {
     SolverOptions solver = settings.solver;
     solver.deflate = modes;
+    OperatorOptions batched = plan.options;
+    batched.rhs = plan.batch;
     // A physical map takes what the pion's sources take, and a propagator is a 4D field for each component.
-    double bytes =
-        (is_pion || settings.physical ? pion_memory : solver_memory)(plan.geometry, action, plan.options, solver);
+    double bytes = (is_pion || settings.physical ? pion_memory : solver_memory)(plan.geometry, action, batched, solver);
+    if (plan.batch < plan.options.rhs) bytes += 2 * field * plan.batch / plan.options.rhs;
     if (count > 0)
       bytes = multi_solver_memory(plan.geometry, action, count, plan.options, solver) + (count + 1) * field;
     if (is_pion && !settings.out.empty()) bytes += shape.numbers_per_slice() * field / shape.slices;
@@ -55,6 +58,12 @@ inline SolverPlan plan_solver(const Settings& settings) {
   };
   const int modes = settings.solver.deflate;
   require_dimension("deflate", modes, dimension_of(plan.geometry, action, Form::Schur));
+  plan.batch = plan.options.rhs;
+  // Multigrid keeps many fields for each source, so its sources go in equal batches that fit.
+  if (settings.solver.method == Method::Multigrid && count == 0 && !settings.dry_run) {
+    while (plan.batch > 1 && (plan.options.rhs % plan.batch != 0 || !has_memory(MPI_COMM_WORLD, memory(modes))))
+      --plan.batch;
+  }
   plan.bytes = memory(modes);
   if (settings.dry_run) return plan;
   if (modes > 0) require_room_for_modes(MPI_COMM_WORLD, "deflate", modes, memory);

@@ -25,7 +25,8 @@ class LinearOperator {
   virtual double bytes() const { return 0; }
   // Its flops for each source, for SolveResult::flops.
   virtual double flops() const { return 0; }
-  // Whether apply only launches kernels, the same ones every time, so that it can be replayed as a graph.
+  // Whether apply only launches kernels, the same ones every time, so that it can be replayed as a graph. It is asked
+  // anew before each run of replays.
   virtual bool replayable() const { return false; }
 };
 

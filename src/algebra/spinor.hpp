@@ -58,6 +58,14 @@ struct SpatialGamma {
   KDSLASH_INLINE static constexpr int power(int spin) { return axis == 0 ? 3 : axis == 1 ? 2 * spin : 3 + 2 * spin; }
 };
 
+// psi[own] + i^power psi[other]. Every real of psi is too large by `bias`, which cancels from half of such sums and
+// leaves the others in one step.
+template <int bias, class Real>
+KDSLASH_INLINE Complex<Real> plus_turned(const Spinor<Real>& psi, int own, int power, int other) {
+  const Complex<Real> excess = {broadcast<Real>(bias), broadcast<Real>(bias)};
+  return psi[own] - (excess + times_i(excess, power)) + times_i(psi[other], power);
+}
+
 // The projector of leg 2 mu is 1 - gamma_mu and that of leg 2 mu + 1 is 1 + gamma_mu. Each has rank two:
 // (1 ± gamma) psi = (h, ±e† h) with h = u ± e l, and along t it is (2 u, 0) or (0, 2 l).
 template <int leg>
@@ -67,17 +75,17 @@ struct Projector {
   static constexpr int temporal_half = leg % 2 == 0 ? 6 : 0;
   using Gamma = SpatialGamma<leg / 2>;
 
-  // Every real of psi is too large by `bias`, which cancels from half the sums and leaves the others in one step.
-  template <int bias, class Real>
-  KDSLASH_INLINE static HalfSpinor<Real> project(const Spinor<Real>& psi) {
+  // Every real of the spinor is too large by `bias`.
+  template <int bias, class AnySpinor>
+  KDSLASH_INLINE static auto project(const AnySpinor& psi) {
+    using Real = decltype(psi[0].re);
     const Complex<Real> excess = {broadcast<Real>(bias), broadcast<Real>(bias)};
     HalfSpinor<Real> h;
     KDSLASH_UNROLL
     for (int i = 0; i < 6; ++i) {
       const int lower = 6 + 3 * Gamma::partner(i / 3) + i % 3;
       const int power = Gamma::power(i / 3) + sign_power;
-      h[i] = temporal ? psi[temporal_half + i] - excess
-                      : psi[i] - (excess + times_i(excess, power)) + times_i(psi[lower], power);
+      h[i] = temporal ? psi[temporal_half + i] - excess : plus_turned<bias>(psi, i, power, lower);
     }
     return h;
   }

@@ -50,8 +50,9 @@ KOKKOS_INLINE_FUNCTION Link operator*(const Link& a, const Link& b) {
   return product;
 }
 
-KDSLASH_INLINE Link adjoint(const Link& u) {
-  Link result;
+template <class Real>
+KDSLASH_INLINE Matrix<Real> adjoint(const Matrix<Real>& u) {
+  Matrix<Real> result;
   KDSLASH_UNROLL
   for (int i = 0; i < 9; ++i) result[i] = conj(u(i % 3, i / 3));
   return result;

@@ -1,5 +1,5 @@
 // All that differs between CUDA, HIP, SYCL and hosts. The rest of it is in intrinsics.hpp, which runs inside
-// kernels, and in streams.hpp, peer_memory.hpp and mpi_awareness.cpp.
+// kernels, and in flags.hpp, streams.hpp, peer_memory.hpp and mpi_awareness.cpp.
 #pragma once
 
 #include "core/kokkos.hpp"
@@ -40,6 +40,15 @@ struct DeviceTraits {
   static constexpr bool streams_16_bits = false;
 #else
   static constexpr bool streams_16_bits = true;
+#endif
+  // What has been measured to pay, and has run, on CUDA alone: two hops in one kernel, and one instruction that picks a
+  // 16-bit number out of a word and adds it.
+#if defined(KOKKOS_ENABLE_CUDA)
+  static constexpr bool sweeps = true;
+  static constexpr bool adds_half_words = true;
+#else
+  static constexpr bool sweeps = false;
+  static constexpr bool adds_half_words = false;
 #endif
   // The most threads that any kernel asks for in a team; on a host, the most items.
   static constexpr int team_limit = 256;

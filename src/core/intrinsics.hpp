@@ -8,8 +8,9 @@
 
 namespace kdslash {
 
-// Whether data will be wanted again before the caches turn over.
-enum class Reuse : std::uint8_t { Likely, Never };
+// Whether data will be wanted again before the caches turn over. Other loads take it to be constant while their kernel
+// runs, which Fresh ones do not: they read what others have announced with a flag.
+enum class Reuse : std::uint8_t { Likely, Never, Fresh };
 
 template <class To, class From>
 KDSLASH_INLINE To bit_cast(const From& from) {
@@ -104,7 +105,7 @@ template <int bytes, Reuse reuse>
 KDSLASH_INLINE void load_aligned(void* to, const void* from) {
 #ifdef __CUDA_ARCH__
   const auto* address = static_cast<const MachineWord<bytes>*>(from);
-  const auto word = reuse == Reuse::Never ? __ldcs(address) : __ldg(address);
+  const auto word = reuse == Reuse::Never ? __ldcs(address) : reuse == Reuse::Fresh ? __ldca(address) : __ldg(address);
   memcpy(to, &word, bytes);
 #elif defined(KDSLASH_CLANG_DEVICE)
   const auto* address = static_cast<const MachineWord<bytes>*>(from);
@@ -222,6 +223,16 @@ KDSLASH_INLINE Word splice(const Word& word, std::uint32_t high) {
   return __byte_perm(word, high, half == 0 ? 0x7610 : 0x7632);
 #else
   return (half == 0 ? word & 0xffffU : word >> 16U) | high;
+#endif
+}
+
+// `sum` plus or minus the lower (half = 0) or upper (half = 1) 16 bits of `word`.
+KDSLASH_INLINE std::uint32_t add_half_word(std::uint32_t sum, int sign, int half, std::uint32_t word) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610
+  asm("dp2a.lo.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"((sign & 0xff) << 8 * half));
+  return sum;
+#else
+  return sum + sign * (half == 0 ? word & 0xffffU : word >> 16U);
 #endif
 }
 

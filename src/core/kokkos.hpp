@@ -32,6 +32,12 @@
 #define KDSLASH_UNROLL _Pragma("GCC unroll 40")
 #define KDSLASH_ROLLED _Pragma("GCC unroll 1")
 #endif
+// Lets a GPU thread have the loads of four turns of a loop under way together.
+#if defined(__CUDA_ARCH__) || defined(KDSLASH_CLANG_DEVICE)
+#define KDSLASH_BY_FOURS _Pragma("unroll 4")
+#else
+#define KDSLASH_BY_FOURS
+#endif
 
 namespace kdslash {
 
@@ -100,6 +106,12 @@ double max_over(const char* label, std::int64_t count, const Body& body) {
 template <class T>
 void copy_to_device(T* device, const T* host, std::size_t count) {
   Kokkos::deep_copy(Unmanaged<T*>(device, count), Unmanaged<const T*, Kokkos::HostSpace>(host, count));
+}
+
+// It does not wait, so `host` must stay as it is until the host has next waited for the device.
+template <class T>
+void queue_copy_to_device(T* device, const T* host, std::size_t count) {
+  Kokkos::deep_copy(Space(), Unmanaged<T*>(device, count), Unmanaged<const T*, Kokkos::HostSpace>(host, count));
 }
 
 template <class T>

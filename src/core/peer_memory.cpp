@@ -2,9 +2,7 @@
 
 #include <sys/resource.h>
 
-#include <atomic>
 #include <filesystem>
-#include <thread>
 
 #include "core/vendor.hpp"
 
@@ -36,8 +34,6 @@ PeerMemory::PeerMemory(MPI_Comm node, std::size_t bytes) : rank_(rank_in(node)),
       KDSLASH_CALL(Malloc, &own_, padded);
 #endif
       KDSLASH_CALL(MemsetAsync, own_, 0, bytes, stream_of(Space()));
-      // A wait that is already met shows whether the device has such waits.
-      signal_and_await(Space(), {}, std::array{reinterpret_cast<Flag*>(own_)}, 0);
       wait_for(Space(), "kdslash::peer::clear");
       if (opened_.size() > 1) KDSLASH_CALL(IpcGetMemHandle, &handle, own_);
     });
@@ -68,43 +64,6 @@ void PeerMemory::close() {
   for (char*& address : opened_) {
     if (address != nullptr) static_cast<void>(KDSLASH_VENDOR(IpcCloseMemHandle)(std::exchange(address, nullptr)));
   }
-}
-
-void signal_and_await(const Space& space, std::span<Flag* const> signalled, std::span<Flag* const> awaited,
-                      Flag value) {
-#ifdef KOKKOS_ENABLE_HIP
-  for (Flag* const flag : signalled) KDSLASH_CALL(StreamWriteValue32, stream_of(space), flag, value, 0);
-  // HIP's streams can wait only on signal memory, which ranks cannot share, so a kernel of one thread waits.
-  for (Flag* const flag : awaited) {
-    Kokkos::parallel_for(
-        "kdslash::peer::await", Range(space, 0, 1), KOKKOS_LAMBDA(std::int64_t) {
-          while (is_before(__atomic_load_n(flag, __ATOMIC_ACQUIRE), value)) continue;
-        });
-  }
-#else
-  // Where a device may reorder another's writes, the ghosts could else arrive after their flag.
-  static const bool flushes = [] {
-    int can = 0;
-    KDSLASH_CALL(DeviceGetAttribute, &can, cudaDevAttrCanFlushRemoteWrites, DeviceTraits::number());
-    return can != 0;
-  }();
-  std::array<CUstreamBatchMemOpParams, 16> steps = {};
-  unsigned count = 0;
-  for (Flag* const flag : signalled) {
-    auto& write = steps.at(count++).writeValue;
-    write.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
-    write.address = reinterpret_cast<CUdeviceptr>(flag);
-    write.value = value;
-  }
-  for (Flag* const flag : awaited) {
-    auto& wait = steps.at(count++).waitValue;
-    wait.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
-    wait.address = reinterpret_cast<CUdeviceptr>(flag);
-    wait.value = value;
-    wait.flags = CU_STREAM_WAIT_VALUE_GEQ | (flushes ? CU_STREAM_WAIT_VALUE_FLUSH : 0);
-  }
-  if (count > 0) check_call(cuStreamBatchMemOp(stream_of(space), count, steps.data(), 0), "cuStreamBatchMemOp");
-#endif
 }
 
 #else
@@ -163,22 +122,6 @@ PeerMemory::~PeerMemory() { watched(MPI_Win_free, &window_); }
 char* PeerMemory::open(int rank) { return opened_.at(rank); }
 
 void PeerMemory::close() { opened_.clear(); }
-
-void signal_and_await(const Space& space, std::span<Flag* const> signalled, std::span<Flag* const> awaited,
-                      Flag value) {
-  wait_for(space, "kdslash::peer::packed");
-  for (Flag* const flag : signalled) std::atomic_ref(*flag).store(value, std::memory_order_release);
-  const Waiting waiting;
-  for (Flag* const flag : awaited) {
-    for (unsigned tries = 1; is_before(std::atomic_ref(*flag).load(std::memory_order_acquire), value); ++tries) {
-      if (tries % 1024 != 0) continue;
-      // The neighbour may need this core, or a message of the program's that only a call of MPI moves on.
-      int found = 0;
-      MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
-      std::this_thread::yield();
-    }
-  }
-}
 
 #endif
 

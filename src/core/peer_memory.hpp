@@ -1,11 +1,10 @@
-// The part of DeviceTraits by which a rank writes into another's memory and tells it so: CUDA's or HIP's IPC with
-// writes and waits in stream order, or on a host an MPI shared window with atomic flags.
+// The part of DeviceTraits by which a rank writes into another's memory: CUDA's or HIP's IPC, or on a host an MPI
+// shared window.
 #pragma once
 
 #include <mpi.h>
 
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "core/device_traits.hpp"
@@ -14,11 +13,6 @@ namespace kdslash {
 
 // Device memory that MPI can share between ranks. Kokkos may allocate from a stream's pool, which IPC cannot export.
 std::shared_ptr<void> memory_for_mpi(std::size_t bytes);
-
-using Flag = std::uint32_t;
-
-// Flags count cyclically.
-KDSLASH_INLINE bool is_before(Flag flag, Flag value) { return static_cast<std::int32_t>(flag - value) < 0; }
 
 class PeerMemory {
  public:
@@ -44,9 +38,5 @@ class PeerMemory {
   std::vector<char> handles_;  // on a GPU
   [[maybe_unused]] MPI_Win window_ = MPI_WIN_NULL;
 };
-
-// In the order of the work of `space`: sets some flags to `value`, once all earlier writes can be seen; then waits
-// until others have reached it.
-void signal_and_await(const Space& space, std::span<Flag* const> signalled, std::span<Flag* const> awaited, Flag value);
 
 }  // namespace kdslash

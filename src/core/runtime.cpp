@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 
 #include "core/device_traits.hpp"
@@ -85,6 +86,13 @@ std::vector<std::string> start_kokkos(std::vector<std::string> arguments, int no
   return {pointers.begin() + 1, pointers.begin() + count};
 }
 
+// A forked child must leave the GPU to its parent, and Kokkos's static objects would abort it for that.
+void end_forked_child(int status, void* /*argument*/) {
+  if (!is_forked_child) return;
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
 }  // namespace
 
 Runtime::Runtime(int& argc, char** argv) : owns_kokkos_(!Kokkos::is_initialized()) {
@@ -108,6 +116,7 @@ Runtime::Runtime(int& argc, char** argv) : owns_kokkos_(!Kokkos::is_initialized(
                                           : launcher_node_rank().value_or(rank_in(MPI_COMM_WORLD)));
   }
   pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+  if (DeviceTraits::gpu) on_exit(end_forked_child, nullptr);
   if (rank_in() != 0) return;
   for (const std::string& option : unknown) warn("Kokkos did not take the option " + option);
 }

@@ -76,11 +76,12 @@ void Event::hold(const Space& space) const {
   KDSLASH_CALL(StreamWaitEvent, stream_of(space), static_cast<NativeEvent>(native_), 0);
 }
 
-// HIP's graphs stay off until they have been run.
+// HIP's graphs stay off until they have been run. A Kokkos tool would not see the kernels of a graph, and its fences
+// cannot be recorded.
 #ifdef KOKKOS_ENABLE_CUDA
-const bool Graph::available = true;
+bool Graph::available() { return !Kokkos::Tools::profileLibraryLoaded(); }
 #else
-const bool Graph::available = false;
+bool Graph::available() { return false; }
 #endif
 
 Graph::Graph(const std::function<void()>& work) {
@@ -98,7 +99,7 @@ void Graph::launch() const { KDSLASH_CALL(GraphLaunch, static_cast<NativeGraph>(
 
 #else
 
-const bool Graph::available = false;
+bool Graph::available() { return false; }
 
 Graph::Graph(const std::function<void()>& /*work*/) {
   throw Error(concat("the ", Space::name(), " back end has no graphs"));

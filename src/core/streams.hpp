@@ -41,7 +41,7 @@ class Event {
 // Work on the default instance, recorded once so that it can be queued again at the cost of one launch.
 class Graph {
  public:
-  static const bool available;
+  static bool available();
 
   // `work` does not run. It may only launch kernels, whose arguments are kept as they are now.
   explicit Graph(const std::function<void()>& work);

@@ -101,14 +101,16 @@ template <int count, int n>
 void gather_block(VectorSet left, const FermionField& right, int sources, int parity) {
   const FieldBlock<count, n> x(left, parity);
   const AnyFermions<count> y(right, parity);
-  const bool same = left[0].data().span(parity).packs == right.data().span(parity).packs;
+  const auto is_right = [&](const FermionField& field) {
+    return field.data().span(parity).packs == right.data().span(parity).packs;
+  };
+  const auto same = static_cast<int>(std::ranges::find_if(left, is_right) - left.begin());
   Summation::shared().gather<2 * n, 1>(
       "kdslash::blas::dot", right, sources, KOKKOS_LAMBDA(int i, int /*source*/, Sums<2 * n>& sums) {
         const auto value = y.load(i);
         KDSLASH_UNROLL
         for (int j = 0; j < n; ++j) {
-          if (j < x.size)
-            sums.add(2 * j, dot(same && j == 0 ? value : x.fields[j].load(x.fields[j].index_of(y, i)), value));
+          if (j < x.size) sums.add(2 * j, dot(j == same ? value : x.fields[j].load(x.fields[j].index_of(y, i)), value));
         }
       });
 }
@@ -187,34 +189,44 @@ void axpby(std::complex<double> a, const FermionField& x, std::complex<double> b
   }
 }
 
-std::vector<PerSource> inner_products(VectorSet x, VectorSet y, int sources) {
-  const int block = x.size() == 1 ? 1 : product_block;
+std::vector<PerSource> inner_products(const std::vector<Pairing>& pairings, int sources) {
+  // Calls visit(the fields that one kernel takes, their partner, parity, the number of their first product).
   const auto for_each_kernel = [&](const auto& visit) {
-    for (std::size_t k = 0; k < y.size(); ++k) {
-      for (const int parity : parities_of(y[k])) {
-        for (std::size_t first = 0; first < x.size(); first += block) visit(k, parity, first);
+    std::size_t done = 0;
+    for (const auto& [left, right] : pairings) {
+      for (const int parity : parities_of(right)) {
+        for (std::size_t j = 0; j < left.size(); j += product_block)
+          visit(left.subspan(j, std::min<std::size_t>(product_block, left.size() - j)), right, parity, done + j);
       }
+      done += left.size();
     }
   };
-  for (const FermionField& left : x) {
-    for (const FermionField& right : y) require_alike(left, right);
+  std::vector<PerSource> products;
+  for (const auto& [left, right] : pairings) {
+    for (const FermionField& field : left) require_alike(field, right);
+    products.resize(products.size() + left.size(), PerSource(sources));
   }
-  for_each_kernel([&](std::size_t k, int parity, std::size_t first) {
-    const auto one = is_spinor(y[k]) ? gather_block<12, 1> : gather_block<3, 1>;
-    const auto several = is_spinor(y[k]) ? gather_block<12, product_block> : gather_block<3, product_block>;
-    (block == 1 ? one : several)(x.subspan(first), y[k], sources, parity);
+  for_each_kernel([&](VectorSet left, const FermionField& right, int parity, std::size_t /*first*/) {
+    const auto one = is_spinor(right) ? gather_block<12, 1> : gather_block<3, 1>;
+    const auto several = is_spinor(right) ? gather_block<12, product_block> : gather_block<3, product_block>;
+    (left.size() == 1 ? one : several)(left, right, sources, parity);
     Summation::shared().keep();
   });
-  const std::vector<double> totals = Summation::shared().collect(y.front().lattice().comm());
-  std::vector<PerSource> products(x.size() * y.size(), PerSource(sources));
+  const std::vector<double> totals = Summation::shared().collect(pairings.front().right.lattice().comm());
   const double* next = totals.data();
-  for_each_kernel([&](std::size_t k, int /*parity*/, std::size_t first) {
-    for (int i = 0; i < sources * block; ++i, next += 2) {
-      if (first + i % block < x.size())
-        products[k * x.size() + first + i % block][i / block] += std::complex(next[0], next[1]);
+  for_each_kernel([&](VectorSet left, const FermionField& /*right*/, int /*parity*/, std::size_t first) {
+    const std::size_t block = left.size() == 1 ? 1 : product_block;
+    for (std::size_t i = 0; i < sources * block; ++i, next += 2) {
+      if (i % block < left.size()) products[first + i % block][i / block] += std::complex(next[0], next[1]);
     }
   });
   return products;
+}
+
+std::vector<PerSource> inner_products(VectorSet x, VectorSet y, int sources) {
+  std::vector<Pairing> pairings;
+  for (const FermionField& right : y) pairings.push_back({x, right});
+  return inner_products(pairings, sources);
 }
 
 View<Complex<double>*> to_device_factors(const std::vector<std::complex<double>>& factors) {

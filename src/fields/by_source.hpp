@@ -18,7 +18,14 @@ inline void scale(FermionField& x, const PerSource& a) { combine(x, a, x, {0}, x
 // each pair, with x fastest.
 using VectorSet = std::span<const FermionField>;
 
-// The matrix of <x[j], y[k]>, for one wait and one all-reduce. Collective, as are the two after it.
+struct Pairing {
+  VectorSet left;
+  const FermionField& right;
+};
+
+// <left[j], right> for each pairing in turn, for one wait and one all-reduce. Collective, as are the three after it.
+std::vector<PerSource> inner_products(const std::vector<Pairing>& pairings, int sources);
+// The matrix of <x[j], y[k]>.
 std::vector<PerSource> inner_products(VectorSet x, VectorSet y, int sources);
 inline PerSource inner_products(const FermionField& x, const FermionField& y, int sources) {
   return inner_products({&x, 1}, {&y, 1}, sources).front();

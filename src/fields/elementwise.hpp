@@ -7,6 +7,7 @@
 #include "core/collective.hpp"
 #include "core/streams.hpp"
 #include "fields/fermion_data.hpp"
+#include "fields/sums_over_ranks.hpp"
 
 namespace kdslash {
 
@@ -118,16 +119,16 @@ struct PartialSums {
 // One team adds the partial sums, then calls use(team, totals). Without `partials` the totals are given.
 template <class Use>
 struct TotalSums {
-  static constexpr int max_entries = 8 * max_slices;
   const double* partials;
   int teams;
   int entries;
-  double* totals;  // pinned; null if they need not leave the kernel
+  double* totals;  // null if they need not leave the kernel
   Use use;
+  PeerSum peers;  // whose sums are added too, if there are any
 
   KDSLASH_INLINE void operator()(const Team& team) const {
     if (partials == nullptr) return use(team, totals);
-    auto* const shared = static_cast<double*>(team_scratch<8>(team, max_entries * sizeof(double)));
+    auto* const shared = static_cast<double*>(team_scratch<8>(team, max_sum_entries * sizeof(double)));
     const int width = entries * (entries < 128 ? 128 / entries : 1);
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int i) {
       double sum = 0;
@@ -145,6 +146,7 @@ struct TotalSums {
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, entries), [&](int i) {
       double sum = 0;
       for (int k = i; k < width; k += entries) sum += shared[k];
+      if (peers.ranks > 0) sum = peers.total(i, sum);
       shared[i] = sum;
       if (totals != nullptr) totals[i] = sum;
     });
@@ -175,10 +177,19 @@ class Summation {
     Kokkos::parallel_for(label, lightweight(policy), PartialSums<n, lanes, Body>{items, body, partials_.data()});
   }
 
-  // Queues use(team, totals) with the last sums of all ranks, as [source, n]. One rank does not wait. Collective.
+  // Queues use(team, totals) with the last sums of all ranks, as [source, n]. Collective.
   template <class Use>
-  void conclude(MPI_Comm comm, const Use& use) {
-    if (ranks_in(comm) == 1) return launch(partials_.data(), nullptr, use);
+  void conclude(MPI_Comm comm, const SumsOverRanks& over_ranks, const Use& use) {
+    if (over_ranks.all_reduce) {
+      launch(partials_.data(), reduced_.data(), OnlySum{});
+      over_ranks.all_reduce(reduced_.data(), entries_);
+      return launch(nullptr, reduced_.data(), use);
+    }
+    if (over_ranks.queued() || ranks_in(comm) == 1) {
+      // On a host the kernel runs now, and may wait for its peers.
+      const auto waiting = DeviceTraits::gpu ? std::nullopt : std::make_optional<Waiting>();
+      return launch(partials_.data(), nullptr, use, over_ranks.peers);
+    }
     keep();
     std::ranges::copy(collect(comm), totals_.data());
     launch(nullptr, totals_.data(), use);
@@ -196,16 +207,16 @@ class Summation {
   void take_kept();
 
   template <class Use>
-  void launch(const double* partials, double* totals, const Use& use) const {
+  void launch(const double* partials, double* totals, const Use& use, const PeerSum& peers = {}) const {
     Kokkos::TeamPolicy<Space> policy(1, DeviceTraits::gpu ? 128 : 1);
-    policy.set_scratch_size(DeviceTraits::scratch_level,
-                            Kokkos::PerTeam(TotalSums<Use>::max_entries * sizeof(double) + 8));
+    policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(max_sum_entries * sizeof(double) + 8));
     Kokkos::parallel_for("kdslash::sums::total", lightweight(policy),
-                         TotalSums<Use>{partials, teams_, entries_, totals, use});
+                         TotalSums<Use>{partials, teams_, entries_, totals, use, peers});
   }
 
   View<double*> partials_{"kdslash::sums::partials", std::size_t{8} * max_slices* max_teams};
   Kokkos::View<double*, DeviceTraits::PinnedMemory> totals_{"kdslash::sums::totals", std::size_t{64} * max_slices};
+  View<double*> reduced_{"kdslash::sums::reduced", max_sum_entries};
   int kept_ = 0;  // entries of totals_ that are queued
   std::vector<double> taken_;
   Event summed_;

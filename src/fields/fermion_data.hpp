@@ -14,6 +14,21 @@ struct FermionSpan {
   int layout_lanes = 1;
 };
 
+// A 16-bit spinor that also keeps the words it was decoded from. A spin projection adds its numbers in pairs, and this
+// lets it do so before they are converted. The compiler drops the conversions that are then not used.
+struct FixedSpinor : Vector<float, 12> {
+  using Store = Records<Precision::Half, 24, Span::Normed>;
+  Store::Words<1> words;
+};
+
+// As in spinor.hpp, with the same result to the bit.
+template <int bias>
+KDSLASH_INLINE Complex<float> plus_turned(const FixedSpinor& psi, int own, int power, int other) {
+  power &= 3;
+  return {FixedSpinor::Store::add_reals(psi.words, 2 * own, power == 0 || power == 3 ? 1 : -1, 2 * other + power % 2),
+          FixedSpinor::Store::add_reals(psi.words, 2 * own + 1, power < 2 ? 1 : -1, 2 * other + 1 - power % 2)};
+}
+
 // Loads and stores vectors of `count` complex numbers: spinors, half spinors or colour vectors. A group's slices lie
 // together, so that neighbouring GPU threads share its links.
 template <Precision precision, int count>
@@ -47,12 +62,16 @@ class Fermions {
 
   // The cheapest load, for a hop. In 16 bits the value is yet to be multiplied by `scale`, and each of its reals is too
   // large by `bias`. A host's vectors are not copied, as they would not fit its registers.
-  template <int lanes>
+  template <int lanes, Reuse reuse>
   KDSLASH_INLINE auto load_neighbour(int index) const {
     if constexpr (Store::template in_place<lanes>) {
       return Scaled<const Value<lanes>&, Real<lanes>>{view<lanes>(index), broadcast<Real<lanes>>(1)};
+    } else if constexpr (DeviceTraits::adds_half_words && precision == Precision::Half && count == 12) {
+      const auto words = fetch<1, reuse>(index);
+      const auto decoded = decode<1, true>(words);
+      return Scaled<FixedSpinor, float>{{decoded.value, words}, decoded.scale};
     } else {
-      return decode<lanes, true>(fetch<lanes>(index));
+      return decode<lanes, true>(fetch<lanes, reuse>(index));
     }
   }
 

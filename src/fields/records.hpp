@@ -162,6 +162,14 @@ class Records {
     }
   }
 
+  // Real `own` of a 16-bit record, plus or minus real `other`. Both have the record's scale, so they add as integers,
+  // in the mantissa of a float that is 2 larger than decode's and so stays above 256.
+  KDSLASH_INLINE static float add_reals(const Words<1>& raw, int own, int sign, int other) {
+    constexpr std::uint32_t float_258 = float_256 + 0x10000;
+    const auto bits = own % 2 == 0 ? splice<0>(raw[own / 2], float_258) : splice<1>(raw[own / 2], float_258);
+    return bit_cast<float>(add_half_word(bits, sign, other % 2, raw[other / 2])) - (sign > 0 ? 260 : 258);
+  }
+
   template <int lanes, Reuse reuse = Reuse::Never>
   KDSLASH_INLINE void store(int index, const Value<lanes>& value, int slot = 0) const {
     Words<lanes> raw = encode<lanes>(value);

@@ -25,7 +25,14 @@ std::string_view Exchange::transport_name(int axis) const {
 
 bool Exchange::direct() const { return std::ranges::all_of(transports_, &FaceTransport::direct); }
 
+bool Exchange::replayable() const { return std::ranges::all_of(transports_, &FaceTransport::replayable); }
+
+void Exchange::rewind() {
+  for (const auto& transport : transports_) transport->rewind();
+}
+
 const Space& Exchange::start(bool beside) {
+  handshake_ = {};
   packing_ = {beside ? side_instance(0) : Space(), beside};
   if (beside) {
     // The field to pack must be complete, and the last exterior pass done with the ghosts.
@@ -57,6 +64,12 @@ void Exchange::finish() {
   if (!packing_.beside) return;
   packed_.record(packing_.space);
   packed_.hold(Space());
+}
+
+void Exchange::finish_in_next_kernel() {
+  for (const auto& transport : transports_) {
+    if (transport->handshake().sides != 0) handshake_ = transport->handshake();
+  }
 }
 
 void check_transport(const Lattice& lattice) {

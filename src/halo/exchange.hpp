@@ -25,6 +25,9 @@ class Exchange {
   std::string_view transport_name(int axis) const;
   // Whether every transport is.
   bool direct() const;
+  bool replayable() const;
+  // Comes before a pair of exchanges that a graph may record.
+  void rewind();
 
   // With `beside`, what is queued on the default instance before finish overlaps the packing and the transfer.
   const Space& start(bool beside);
@@ -33,6 +36,10 @@ class Exchange {
   // interior pass itself would else not call it. Any thread may call this at any time, and as often as it likes.
   void poll();
   void finish();
+  // In place of that, on a GPU, for a direct exchange that did not start beside. The next kernel must begin with the
+  // handshake.
+  void finish_in_next_kernel();
+  const Handshake& handshake() const { return handshake_; }
 
  private:
   SideBuffers buffers(int side) const {
@@ -44,6 +51,7 @@ class Exchange {
   std::array<const FaceTransport*, 8> serving_ = {};
   std::array<Carrier, 8> carriers_ = {};
   Packing packing_;
+  Handshake handshake_;     // empty unless the next kernel has it to do
   std::thread::id poller_;  // the thread that sent, while a face that needs polling is on its way
   std::chrono::steady_clock::time_point next_poll_;
   Event input_ready_;

@@ -50,7 +50,7 @@ class FaceBuffers {
 
   template <Precision stored>
   KDSLASH_INLINE Scaled<Vector<Real, count>, Real> load_as(int face, int index) const {
-    const auto record = Store<stored>(packs(face)).template load<lanes>(index * lanes);
+    const auto record = Store<stored>(packs(face)).template load<lanes, Reuse::Fresh>(index * lanes);
     return {convert<Real>(to_complex<Lanes<Scalar<stored>, lanes>, count>(record.value)), Real(record.scale)};
   }
 

@@ -131,4 +131,26 @@ std::vector<Assignment> assign_transports(const Lattice& lattice, const std::arr
   return Assigner(lattice, network).assign(face_bytes);
 }
 
+// Sums go the way of the faces. A host that is waiting anyway is better served by MPI.
+SumsOverRanks choose_sums(const Lattice& lattice) {
+  const Transport asked = lattice.options().transport;
+  if (asked == Transport::Auto && (!DeviceTraits::gpu || lattice.ranks() == 1)) return {};
+  if (asked == Transport::Host || asked == Transport::Device) return {};
+  if (!lattice.partitioned(0) && !lattice.partitioned(1) && !lattice.partitioned(2) && !lattice.partitioned(3))
+    return {};
+  MPI_Comm comm = lattice.comm();
+  if (asked == Transport::Auto && ranks_share_a_gpu(rank_infos(comm))) return {};
+  const bool one_node = ranks_in(*node_of(comm)) == lattice.ranks();
+  const bool nccl_chosen = all_reduce(comm, carriers_used.contains(Carrier::Nccl) ? 1 : 0, MPI_MAX) > 0;
+  try {
+    if (asked == Transport::Nccl || (!one_node && nccl_chosen)) return {.all_reduce = make_nccl_sum(comm)};
+    return {.peers = one_node ? make_peer_sum(comm) : PeerSum()};
+  } catch (const NotOffered&) {
+    return {};
+  } catch (const Error& error) {
+    warn(comm, concat("NCCL failed to add a number, so the hosts do the sums: ", error.what()));
+    return {};
+  }
+}
+
 }  // namespace kdslash

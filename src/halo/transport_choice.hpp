@@ -1,4 +1,4 @@
-// Decides which transport serves each side of a rank.
+// Decides which transport serves each side of a rank, and which its sums.
 #pragma once
 
 #include <functional>
@@ -29,5 +29,8 @@ struct Assignment {
 // Collective, and every rank lists its transports in the same order.
 std::vector<Assignment> assign_transports(const Lattice& lattice, const std::array<std::int64_t, 4>& face_bytes,
                                           const Network& network = {});
+
+// For a solver whose operators have their transports. Collective.
+SumsOverRanks choose_sums(const Lattice& lattice);
 
 }  // namespace kdslash

@@ -5,9 +5,13 @@
 //
 // So r is as small as any combination of the z can make it. The earlier steps are forgotten at each reliable update,
 // and one is forced when there is no room for more. The scalars are on the host: the method is meant for a
-// preconditioner that costs far more than a wait.
+// preconditioner that costs far more than a wait. Two tricks change how it is computed:
+// - One sum. The earlier w_j are orthogonal to each other and to r. So ⟨w, w⟩, ⟨w, r⟩ and the next ⟨r, r⟩ follow from
+//   products of w as A made it, and a step waits once.
+// - Deferred x. The z stay as K made them. Their factors in x follow from α and β before the next reliable update.
 
-#include "fields/by_source.hpp"
+#include "core/message.hpp"
+#include "fields/weighted_sum.hpp"
 #include "krylov/method.hpp"
 
 namespace kdslash {
@@ -15,7 +19,7 @@ namespace {
 
 class Gcr : public KrylovMethod {
  public:
-  static constexpr int max_steps = 16;
+  static constexpr int max_steps = max_terms - 1;
 
   explicit Gcr(Problem& problem) : problem_(problem), count_(problem.system.sources()) {
     while (std::ssize(z_) < max_steps) {
@@ -26,59 +30,63 @@ class Gcr : public KrylovMethod {
 
   void start(const std::vector<Convergence>& sources) override { sources_ = sources; }
   std::span<const Convergence> sources() const override { return sources_; }
-  // A step meets half of the earlier ones on average, and reads each three times.
-  IterationCost cost() const override { return {.applications = 1, .fields = 13 + 1.5 * max_steps}; }
+  // A step meets a quarter of the most earlier ones on average, and reads each twice.
+  IterationCost cost() const override { return {.applications = 1, .fields = 10 + 0.5 * max_steps, .solutions = 0}; }
 
   void resume() override {
     const std::vector<double> sizes = norms(problem_.r, count_);
     for (int i = 0; i < count_; ++i) {
       if (sources_[i].outcome == Outcome::Running) sources_[i].after_update(sizes[i] * sizes[i], sizes[i] * sizes[i]);
     }
-    w_squares_.clear();
+    steps_.clear();
     settle();
   }
 
   void iterate(const std::function<void()>& counted) override {
     while (!sources_.front().halted) {
-      const std::size_t step = w_squares_.size();
-      problem_.preconditioner ? problem_.preconditioner(z_[step], problem_.r) : copy(z_[step], problem_.r);
-      problem_.system.apply(w_[step], z_[step], Dagger::No);
-      orthogonalise(step);
-      advance(step);
+      const std::size_t k = steps_.size();
+      problem_.preconditioner ? problem_.preconditioner(z_[k], problem_.r) : copy(z_[k], problem_.r);
+      problem_.system.apply(w_[k], z_[k], Dagger::No);
+      decide();
       settle();
+      if (!sources_.front().halted) update_vectors();
       counted();
     }
+    update_solution();
   }
 
  private:
-  void orthogonalise(std::size_t step) {
-    if (step == 0) return;
-    std::vector<PerSource> minus_beta = inner_products(VectorSet(w_).first(step), {&w_[step], 1}, count_);
-    for (std::size_t j = 0; j < step; ++j) {
-      for (int i = 0; i < count_; ++i)
-        minus_beta[j][i] = sources_[i].goes_on() ? -minus_beta[j][i] / w_squares_[j][i] : 0;
-    }
-    add_combinations({&w_[step], 1}, minus_beta, VectorSet(w_).first(step));
-    add_combinations({&z_[step], 1}, minus_beta, VectorSet(z_).first(step));
-  }
+  struct Step {
+    std::vector<PerSource> beta;  // for each earlier step
+    PerSource alpha;
+    std::vector<double> w2;
+  };
 
-  void advance(std::size_t step) {
-    const std::vector<PerSource> sums = inner_products(std::array{w_[step], problem_.r}, {&w_[step], 1}, count_);
-    w_squares_.push_back(sums[0]);
-    PerSource alpha(count_), minus_alpha(count_);
-    for (int i = 0; i < count_; ++i) {
-      if (sources_[i].goes_on() && sums[0][i].real() > 0) alpha[i] = std::conj(sums[1][i]) / sums[0][i].real();
-      minus_alpha[i] = -alpha[i];
-    }
-    combine(problem_.partial, alpha, z_[step], {1}, problem_.partial);
-    combine(problem_.r, minus_alpha, w_[step], {1}, problem_.r);
-    const std::vector<double> sizes = norms(problem_.r, count_);
+  // Finds the scalars of the newest step. A source that does not move gets zeros.
+  void decide() {
+    const std::size_t k = steps_.size();
+    const std::array last = {problem_.r, w_[k]};
+    const std::vector<PerSource> sums =
+        inner_products({{VectorSet(w_).first(k + 1), w_[k]}, {last, problem_.r}}, count_);
+    Step step = {std::vector(k, PerSource(count_)), PerSource(count_), std::vector<double>(count_)};
     for (int i = 0; i < count_; ++i) {
       Convergence& own = sources_[i];
       if (!own.goes_on()) continue;
-      own.after_iteration(sizes[i] * sizes[i], sizes[i] * sizes[i]);
-      if (own.need == Need::Iteration && (step + 1 == max_steps || alpha[i] == 0.0)) own.need = Need::Update;
+      const double whole_w2 = sums[k][i].real();
+      double w2 = whole_w2, r2 = sums[k + 1][i].real();
+      for (std::size_t j = 0; j < k; ++j) w2 -= std::norm(sums[j][i]) / steps_[j].w2[i];
+      // If the earlier steps all but span w, the rest is lost in rounding.
+      const bool moves = w2 > least_share_ * whole_w2;
+      if (moves) {
+        for (std::size_t j = 0; j < k; ++j) step.beta[j][i] = sums[j][i] / steps_[j].w2[i];
+        step.w2[i] = w2;
+        step.alpha[i] = sums[k + 2][i] / w2;
+        r2 = std::abs(r2 - std::norm(step.alpha[i]) * w2);
+      }
+      own.after_iteration(r2, r2);
+      if (own.need == Need::Iteration && (k + 1 == max_steps || step.alpha[i] == 0.0)) own.need = Need::Update;
     }
+    steps_.push_back(step);
   }
 
   void settle() {
@@ -87,11 +95,47 @@ class Gcr : public KrylovMethod {
     for (Convergence& own : sources_) own.halted = votes <= 0;
   }
 
+  // w −= Σ β_j w_j, and r −= α w.
+  void update_vectors() {
+    const std::size_t k = steps_.size() - 1;
+    table_.clear();
+    for (const PerSource& beta : steps_[k].beta) append(beta, -1);
+    append(PerSource(count_, 1), 1);
+    append(PerSource(count_, 1), 1);
+    append(steps_[k].alpha, -1);
+    queue_copy_to_device(factors_.data(), table_.data(), table_.size());
+    if (k > 0) weighted_sum(w_[k], VectorSet(w_).first(k + 1), factors_.data(), count_);
+    weighted_sum(problem_.r, std::array{problem_.r, w_[k]}, factors_.data() + (k + 1) * count_, count_);
+  }
+
+  // x = Σ a_k z_k with a_k = α_k − Σ β_mk a_m over the later steps m. The solution was zero at the last update.
+  void update_solution() {
+    std::vector<PerSource> a = mapped(steps_, [](const Step& step) { return step.alpha; });
+    for (std::size_t m = a.size(); m-- > 0;) {
+      for (std::size_t k = 0; k < m; ++k) {
+        for (int i = 0; i < count_; ++i) a[k][i] -= steps_[m].beta[k][i] * a[m][i];
+      }
+    }
+    const VectorSet z = VectorSet(z_).first(a.size());
+    if (problem_.partial.precision() != problem_.r.precision()) return add_combinations({&problem_.partial, 1}, a, z);
+    table_.clear();
+    for (const PerSource& factors : a) append(factors, 1);
+    queue_copy_to_device(factors_.data(), table_.data(), table_.size());
+    weighted_sum(problem_.partial, z, factors_.data(), count_);
+  }
+
+  void append(const PerSource& factors, double sign) {
+    for (const std::complex<double> factor : factors) table_.push_back(to_kernel<double>(sign * factor));
+  }
+
   Problem& problem_;
   int count_;  // of sources
+  double least_share_ = problem_.r.precision() == Precision::Half ? 1e-3 : 1e-5;
   std::vector<Convergence> sources_;
   std::vector<FermionField> z_, w_;
-  std::vector<PerSource> w_squares_;  // of the steps since the last update
+  std::vector<Step> steps_;             // since the last update
+  std::vector<Complex<double>> table_;  // on its way to `factors_`. A wait always comes before it is next written
+  View<Complex<double>*> factors_{"kdslash::gcr::factors", std::size_t{max_steps + 2} * count_};
 };
 
 }  // namespace

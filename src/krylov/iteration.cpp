@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/knob.hpp"
 #include "core/message.hpp"
 #include "fields/by_source.hpp"
 #include "operators/cost.hpp"
@@ -11,9 +12,11 @@ namespace {
 
 // When reliable updates are due in each precision. The falls are well within what it resolves. Drift that an interval
 // cannot prevent comes from a mode too low for the precision, and more of it is borne where double costs more.
-Convergence rules_for(Precision precision, bool timed, bool can_rise) {
+// A preconditioned method takes few steps, in which little drift builds up, and it forgets them at each update.
+Convergence rules_for(Precision precision, bool timed, bool can_rise, bool preconditioned) {
   if (precision == Precision::Double) return {.fall = 1e-12, .calm_fall = 1e-12};
   const bool half = precision == Precision::Half;
+  if (preconditioned && !half) return {.fall = knob("FALL", 1e-10), .calm_fall = knob("FALL", 1e-10)};
   return {.fall = half ? 1e-2 : 1e-4,
           .calm_fall = 1e-4,
           .interval = timed ? 64 : 0,
@@ -40,6 +43,8 @@ class Forecast {
     const double ahead =
         known ? now.distance * (now.iterations - half_way->iterations) / (half_way->distance - now.distance) : 0;
     marks_.push_front(now);
+    if (knob("SHOW", 0) == 2 && (marks_.size() < 12 || marks_.size() % 4 == 0) && marks_.size() < 60)
+      printf(" %d:%.1f>%.0f", now.iterations, now.distance, ahead);
     return patience < INT_MAX && ahead * std::min(1.0, 1.0 * now.iterations / patience) > patience;
   }
 
@@ -89,7 +94,8 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
   const std::vector<double> sizes = norms(b, sources);
   PerSource down(sources);
   PerSource up(sources);
-  std::vector<Convergence> start(sources, rules_for(precision, kind_of(tally.method).timed_updates, tally.narrow));
+  std::vector<Convergence> start(sources, rules_for(precision, kind_of(tally.method).timed_updates, tally.narrow,
+                                                    parts_.preconditioner != nullptr));
   // For a method that gets nowhere, and so comes to no reliable update.
   const int longest_wait = std::min(tally.patience, INT_MAX / 2) * 2;
   for (int i = 0; i < sources; ++i) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/misuse.hpp"
+#include "halo/transport_choice.hpp"
 #include "krylov/queued_method.hpp"
 
 namespace kdslash {
@@ -34,13 +35,19 @@ Problem make_problem(const LinearOperator& sloppy, const Approximation& precondi
 }
 
 IterationQueue::IterationQueue(const Problem& problem, Pace pace)
-    : system_(problem.system), r_(problem.r), x_(problem.partial), shown_("kdslash::solver::shown", system_.sources()) {
-  // Several ranks wait for each all-reduce anyway. So may one whose vector kernels outlast a launch.
+    : system_(problem.system),
+      r_(problem.r),
+      x_(problem.partial),
+      shown_("kdslash::solver::shown", system_.sources()),
+      over_ranks_(choose_sums(r_.lattice())) {
+  // Ranks whose hosts do the sums wait for each anyway. So may a host whose vector kernels outlast a launch.
   const double size = static_cast<double>(r_.bytes()) / DeviceTraits::slab_bytes();
-  max_ahead_ = !DeviceTraits::gpu || r_.lattice().ranks() > 1 ? 1
-               : size < 1.2                                   ? 32
-               : size < 8 && pace == Pace::Steady             ? 16
-                                                              : 1;
+  const int ahead = !DeviceTraits::gpu || (r_.lattice().ranks() > 1 && !over_ranks_.queued()) ? 1
+                    : size < 1.2                                                              ? 32
+                    : size < 8 && pace == Pace::Steady                                        ? 16
+                                                                                              : 1;
+  // All must queue the same iterations, even on unlike GPUs.
+  max_ahead_ = static_cast<int>(all_reduce(r_.lattice().comm(), ahead, MPI_MIN));
 }
 
 void IterationQueue::forget_system() {
@@ -62,16 +69,22 @@ int IterationQueue::steps_to_queue() const {
   return static_cast<int>(std::max(1.0, std::min(to_update, to_end)));
 }
 
+bool IterationQueue::replays() {
+  if (!Graph::available() || max_ahead_ == 1 || !warm_) return false;
+  if (!system_.replayable() || over_ranks_.all_reduce) return false;
+  if (graph_) return true;
+  recording_ = true;
+  graph_.emplace([&] { step(); });
+  recording_ = false;
+  return true;
+}
+
 void IterationQueue::iterate(const std::function<void()>& counted) {
   while (!sources().front().halted) {
-    if (Graph::available && max_ahead_ > 1 && warm_ && !graph_ && system_.replayable()) {
-      recording_ = true;
-      graph_.emplace([&] { step(); });
-      recording_ = false;
-    }
+    const bool from_graph = replays();
     const std::vector<Convergence> before(sources().begin(), sources().end());
-    for (int left = warm_ ? steps_to_queue() : 1; left > 0; --left) graph_ ? graph_->launch() : step();
-    if (graph_) decided_.record(Space());
+    for (int left = warm_ ? steps_to_queue() : 1; left > 0; --left) from_graph ? graph_->launch() : step();
+    if (from_graph) decided_.record(Space());
     warm_ = true;
     decided_.wait();
     int made = 0;

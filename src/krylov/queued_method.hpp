@@ -76,12 +76,15 @@ class IterationQueue : public KrylovMethod {
   const LinearOperator& system_;
   FermionField r_, x_;  // the problem's
   Kokkos::View<Convergence*, DeviceTraits::PinnedMemory> shown_;
+  SumsOverRanks over_ranks_;
   // The host waits for the last decision, and not for the vector kernels after it, which cover the next launch.
   Event decided_;
   bool recording_ = false;
 
  private:
   int steps_to_queue() const;
+  // Whether the next steps come from the graph, which this records if it must.
+  bool replays();
 
   int max_ahead_;
   std::optional<Graph> graph_;
@@ -113,7 +116,7 @@ class QueuedMethod : public IterationQueue {
   // Queues rule.decide on the totals of the last sums.
   template <class Rule>
   void decide(const Rule& rule) {
-    Summation::shared().conclude(r_.lattice().comm(),
+    Summation::shared().conclude(r_.lattice().comm(), over_ranks_,
                                  Decide<State, Rule>{states_.data(), shown_.data(), system_.sources(), rule});
     if (Rule::moment != Moment::Within && !recording_) decided_.record(Space());
   }

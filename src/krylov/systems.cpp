@@ -1,5 +1,6 @@
 #include "krylov/systems.hpp"
 
+#include "core/knob.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash {
@@ -21,7 +22,14 @@ OperatorOptions sloppy_options(const Extents& local, const Action& action, Opera
   if (solver.sloppy) return options;
   if (!is_built(name(options.precision)))
     options.precision = is_built("single") ? Precision::Single : Precision::Double;
-  if (large) options.reconstruct = slices < 4 ? Reconstruct::Eight : Reconstruct::Twelve;
+  if (large) options.reconstruct = slices < 4 && knob("REALS", 8) == 8 ? Reconstruct::Eight : Reconstruct::Twelve;
+  return options;
+}
+
+OperatorOptions single_options(OperatorOptions options) {
+  options.precision = Precision::Single;
+  options.halo_precision.reset();
+  options.reconstruct = std::max(options.reconstruct, Reconstruct::Twelve);
   return options;
 }
 
@@ -56,14 +64,24 @@ std::optional<Operator> make_sloppy(LinkSource& links, const Action& action, con
 }
 
 Operators::Operators(LinkSource& links, const Action& action, const OperatorOptions& options,
-                     const SolverOptions& solver)
+                     const SolverOptions& solver, bool for_multigrid)
     : exact(make_operator(links, action, exact_options(options))),
       sloppy(exact),
       judge(exact),
+      single(exact),
+      for_multigrid_(for_multigrid),
       options_(options),
       solver_{.sloppy = solver.sloppy} {
   if (judge_options(options)) judge = make_operator(links, action, *judge_options(options));
   sloppy = make_sloppy(links, action, options, solver).value_or(exact);
+  single = make_single(links, action);
+}
+
+Operator Operators::make_single(LinkSource& links, const Action& action) const {
+  if (halo_precision(sloppy.options()) != Precision::Half) return sloppy;
+  if (!for_multigrid_ || !is_built("single")) return exact;
+  // Its links are compressed only if those of `sloppy` could be.
+  return make_operator(links, action, single_options(sloppy.options()));
 }
 
 void Operators::change(LinkSource& links, const Prepare& prepare) {
@@ -78,18 +96,20 @@ void Operators::change(LinkSource& links, const Prepare& prepare) {
   add(judge);
   try {
     add(sloppy);
+    add(single);
   } catch (const Error&) {
     if (solver_.sloppy) throw;
     sloppy = make_sloppy(links, changes.at(&exact.impl()).action, options_, solver_).value_or(exact);
+    single = make_single(links, changes.at(&exact.impl()).action);
   }
   // In a fixed order, as the ranks must take them alike.
-  for (const Operator& dirac : {exact, judge, sloppy}) {
+  for (const Operator& dirac : {exact, judge, sloppy, single}) {
     if (const auto change = changes.extract(&dirac.impl())) dirac.impl().take(change.mapped());
   }
 }
 
 void Operators::set_mass(double mass) const {
-  for (const Operator& dirac : {exact, sloppy, judge}) dirac.impl().set_mass(mass);
+  for (const Operator& dirac : {exact, sloppy, judge, single}) dirac.impl().set_mass(mass);
 }
 
 PositiveSystem::PositiveSystem(const Operator& dirac, Recipe recipe) : SchurSystem(dirac, {}), recipe_(recipe) {

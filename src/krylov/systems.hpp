@@ -12,6 +12,8 @@ OperatorOptions exact_options(OperatorOptions options);
 // `narrowest`, on links that can take any.
 OperatorOptions sloppy_options(const Extents& local, const Action& action, OperatorOptions options,
                                const SolverOptions& solver, Precision narrowest = Precision::Half);
+// Those of Operators::single, where it is an operator of its own.
+OperatorOptions single_options(OperatorOptions options);
 // Those of the operator whose residual counts, if it is not the exact one.
 std::optional<OperatorOptions> judge_options(OperatorOptions options);
 
@@ -21,19 +23,26 @@ std::optional<Operator> make_sloppy(LinkSource& links, const Action& action, con
 
 class Operators {
  public:
-  Operators(LinkSource& links, const Action& action, const OperatorOptions& options, const SolverOptions& solver);
+  Operators(LinkSource& links, const Action& action, const OperatorOptions& options, const SolverOptions& solver,
+            bool for_multigrid = false);
 
   using Prepare = std::function<Operator::Impl::Change(const Operator::Impl&)>;
-  // Changes all of them, each as `prepare` says, or refuses and changes none. `sloppy` may become another.
+  // Changes all of them, each as `prepare` says, or refuses and changes none. `sloppy` and `single` may become others.
   void change(LinkSource& links, const Prepare& prepare);
   // For staggered fermions.
   void set_mass(double mass) const;
+  bool for_multigrid() const { return for_multigrid_; }
 
   Operator exact;
   Operator sloppy;  // may be `exact`
   Operator judge;   // whose residual counts; may be `exact`
+  // For multigrid, whose corrections 16 bits cannot resolve: `sloppy` unless that is in half precision.
+  Operator single;
 
  private:
+  Operator make_single(LinkSource& links, const Action& action) const;
+
+  bool for_multigrid_;
   OperatorOptions options_;
   SolverOptions solver_;
 };

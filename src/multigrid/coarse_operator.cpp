@@ -4,10 +4,7 @@
 // blocks gives X plus all eight legs.
 #include "multigrid/coarse_operator.hpp"
 
-#include <KokkosBatched_LU_Decl.hpp>
-#include <KokkosBatched_LU_Team_Impl.hpp>
-#include <KokkosBatched_Trsm_Decl.hpp>
-#include <KokkosBatched_Trsm_Team_Impl.hpp>
+#include "multigrid/team_inverse.hpp"
 
 namespace kdslash {
 namespace {
@@ -75,36 +72,19 @@ void pack(const Tiles& legs, const Tiles& site, const Matrices& matrices) {
   site.fill(KOKKOS_LAMBDA(std::int64_t tile, int row, int column) { return matrices(row, column, on_site, tile); });
 }
 
-// The batched LU does not pivot, and need not: a block's Dirichlet boundaries keep the Hermitian part of X positive.
 void invert(const Tiles& inverse, const Tiles& site, std::int64_t sites, const CoarseOperator::Shift& shift) {
-  using Number = Kokkos::complex<float>;
   const int n = site.rows();
   const Complex<float> upper = to_kernel<float>(shift[0]), lower = to_kernel<float>(shift[1]);
-  const View<Number****> work(uninitialised("kdslash::multigrid::factors"), n, n, 2, sites);
+  const View<DenseNumber****> work(uninitialised("kdslash::multigrid::factors"), n, n, 2, sites);
   Kokkos::parallel_for(
       "kdslash::multigrid::invert", teams_for(sites), KOKKOS_LAMBDA(const Team& team) {
-        using namespace KokkosBatched;
         const int tile = team.league_rank();
-        const Unmanaged<Number**> x(&work(0, 0, 0, tile), n, n), result(&work(0, 0, 1, tile), n, n);
-        Kokkos::parallel_for(Kokkos::TeamThreadRange(team, n * n), [&](int i) {
-          const int row = i % n, column = i / n;
-          Complex<float> z = site(tile, row, column);
-          if (row == column) z = z + (row < n / 2 ? upper : lower);
-          x(row, column) = Number(z.re, z.im);
-          result(row, column) = Number(row == column ? 1.0F : 0.0F);
+        invert_by_team(team, n, &work(0, 0, 0, tile), &work(0, 0, 1, tile), [&](int row, int column) {
+          return site(tile, row, column) + (row != column ? Complex<float>{} : row < n / 2 ? upper : lower);
         });
-        team.team_barrier();
-        TeamLU<Team, Algo::LU::Unblocked>::invoke(team, x);
-        team.team_barrier();
-        TeamTrsm<Team, Side::Left, Uplo::Lower, Trans::NoTranspose, Diag::Unit, Algo::Trsm::Unblocked>::invoke(
-            team, 1.0F, x, result);
-        team.team_barrier();
-        TeamTrsm<Team, Side::Left, Uplo::Upper, Trans::NoTranspose, Diag::NonUnit, Algo::Trsm::Unblocked>::invoke(
-            team, 1.0F, x, result);
       });
-  inverse.fill(KOKKOS_LAMBDA(std::int64_t tile, int row, int column) {
-    return Complex<float>{work(row, column, 1, tile).real(), work(row, column, 1, tile).imag()};
-  });
+  inverse.fill(
+      KOKKOS_LAMBDA(std::int64_t tile, int row, int column) { return from_dense(work(row, column, 1, tile)); });
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "multigrid/coarse_system.hpp"
 
+#include "multigrid/levels.hpp"
+#include "multigrid/tile_product.hpp"
+
 namespace kdslash {
 namespace {
 
@@ -39,14 +42,18 @@ Target target_of(const FermionField& out, float factor, const FermionField* x, c
 }
 
 // The coarse dslash. A task's parts are its eight legs: in the interior pass those that stay on the rank, and in the
-// exterior pass the others. A site term is a pass with one part that stays where it is.
+// exterior pass the others. X⁻¹ is linear, so each pass can apply it to its own sum. A site term alone is a pass with
+// one part that stays where it is.
 struct CoarsePass : Target {
   enum class Kind : std::uint8_t { OnSite, Interior, Exterior };
   Kind kind;
   CoarseSites in;
   Faces faces;
+  Tiles then;
+  bool goes_on = false;
   Array<Pack*, 8> ghosts = {};
 
+  KDSLASH_INLINE std::int64_t then_tile(int task) const { return site(task); }
   KDSLASH_INLINE bool wanted(int task) const { return kind != Kind::Exterior || faces.faces_with(point(task)) != 0; }
   KDSLASH_INLINE std::int64_t tile(int task, int leg) const {
     return kind == Kind::OnSite ? site(task) : 8 * site(task) + leg;
@@ -93,8 +100,7 @@ CoarseSystem::CoarseSystem(const CoarseOperator& matrices, int sources)
       shape_{.spins = 2, .slices = sources, .colours = matrices.components() / 2},
       faces_(to_point(lattice().local()), partitioned_axes(lattice()), 1),
       even_(CoarseSystem::make_field()),
-      odd_(lattice(), shape_, Precision::Single, Sites::Odd),
-      other_odd_(lattice(), shape_, Precision::Single, Sites::Odd) {
+      odd_(lattice(), shape_, Precision::Single, Sites::Odd) {
   std::array<std::int64_t, 4> bytes = {};
   for (int axis = 0; axis < 4; ++axis)
     bytes.at(axis) = Triples::Store::bytes(std::int64_t{faces_.sites(axis)} * even_.data().stored_slices());
@@ -103,12 +109,17 @@ CoarseSystem::CoarseSystem(const CoarseOperator& matrices, int sources)
 
 void CoarseSystem::on_site(const FermionField& out, const Tiles& tiles, const FermionField& in, const Sum& sum) const {
   const CoarsePass pass = {target_of(out, sum.factor, sum.x, sum.of_x), CoarsePass::Kind::OnSite, CoarseSites(in),
-                           faces_};
+                           faces_, tiles};
   multiply_tiles("kdslash::multigrid::coarse_site", tiles, pass, pass.order.groups, 1, sources());
 }
 
 void CoarseSystem::hop(const FermionField& out, const FermionField& in, const Sum& sum) const {
-  CoarsePass pass = {target_of(out, sum.factor, sum.x, sum.of_x), CoarsePass::Kind::Interior, CoarseSites(in), faces_};
+  CoarsePass pass = {target_of(out, sum.factor, sum.x, sum.of_x),
+                     CoarsePass::Kind::Interior,
+                     CoarseSites(in),
+                     faces_,
+                     matrices_.inverse(),
+                     sum.inverts};
   if (exchange_) {
     pack_faces(exchange_->start(false), *exchange_, faces_, in, 1 - pass.parity);
     exchange_->send();
@@ -116,28 +127,27 @@ void CoarseSystem::hop(const FermionField& out, const FermionField& in, const Su
   multiply_tiles("kdslash::multigrid::coarse_interior", matrices_.legs(), pass, pass.order.groups, 8, sources());
   if (!exchange_) return;
   exchange_->finish();
-  pass = {target_of(out, sum.factor, &out, {1, 1}), CoarsePass::Kind::Exterior, CoarseSites(in), faces_};
+  static_cast<Target&>(pass) = target_of(out, sum.factor, &out, {1, 1});
+  pass.kind = CoarsePass::Kind::Exterior;
   for (int face = 0; face < 8; ++face) pass.ghosts[face] = exchange_->ghost(face);
   multiply_tiles("kdslash::multigrid::coarse_exterior", matrices_.legs(), pass, pass.order.groups, 8, sources());
 }
 
 void CoarseSystem::apply(FermionField& out, const FermionField& in, Dagger dagger) const {
   if (dagger == Dagger::Yes) throw Error("a coarse system has no adjoint");
-  hop(odd_, in, {});
-  on_site(other_odd_, matrices_.inverse(), odd_, {});
-  hop(even_, other_odd_, {});
-  on_site(out, matrices_.inverse(), even_, {.factor = -1, .x = &in});
+  add_hops(out, 1, in, 1, in);
 }
 
-// Nine matrices a site, of four bytes an element, and nine half fields.
-double CoarseSystem::bytes() const {
-  const double n = matrices_.components();
-  return static_cast<double>(lattice().global_volume()) * (9 * 4 * n * n + 4.5 * 8 * n * sources());
+void CoarseSystem::add_hops(FermionField& out, double a, const FermionField& in, double b,
+                            const FermionField& x) const {
+  if (exchange_) exchange_->rewind();
+  hop(odd_, in, {.inverts = true});
+  hop(out, odd_, {.inverts = true, .factor = static_cast<float>(-a), .x = &x, .of_x = {b, b}});
 }
 
-double CoarseSystem::flops() const {
-  return static_cast<double>(lattice().global_volume()) * 9 * 8 * matrices_.components() * matrices_.components();
-}
+double CoarseSystem::bytes() const { return coarse_cost(lattice().global(), shape_.colours, sources()).bytes; }
+
+double CoarseSystem::flops() const { return coarse_cost(lattice().global(), shape_.colours, 1).flops; }
 
 void CoarseSystem::unweight(FermionField& out, const FermionField& in, Dagger /*dagger*/) const {
   on_site(out, matrices_.site(), in, {.x = &in, .of_x = matrices_.shift()});
@@ -152,19 +162,18 @@ void CoarseSystem::apply_whole(FermionField& out, const FermionField& in) const 
 }
 
 void CoarseSystem::complete(FermionField& x, FermionField& /*scratch*/) const {
-  hop(odd_, x, {.factor = -1});
-  on_site(x.part(Sites::Odd), matrices_.inverse(), odd_, {});
+  hop(x.part(Sites::Odd), x, {.inverts = true, .factor = -1});
 }
 
 void CoarseSystem::prepare(FermionField& source, const FermionField& b) const {
   on_site(odd_, matrices_.inverse(), b, {});
-  hop(even_, odd_, {.factor = -1, .x = &b});
-  on_site(source, matrices_.inverse(), even_, {});
+  on_site(even_, matrices_.inverse(), b, {});
+  hop(source, odd_, {.inverts = true, .factor = -1, .x = &even_});
 }
 
 void CoarseSystem::reconstruct(FermionField& x, const FermionField& b) const {
-  hop(odd_, x, {.factor = -1, .x = &b});
-  on_site(x.part(Sites::Odd), matrices_.inverse(), odd_, {});
+  on_site(odd_, matrices_.inverse(), b, {});
+  hop(x.part(Sites::Odd), x, {.inverts = true, .factor = -1, .x = &odd_});
 }
 
 }  // namespace kdslash

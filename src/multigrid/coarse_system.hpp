@@ -18,10 +18,11 @@ class CoarseSystem : public LevelSystem, public LinearOperator {
   int sources() const override { return shape_.slices; }
   double bytes() const override;
   double flops() const override;
-  bool replayable() const override { return !exchange_; }
+  bool replayable() const override { return !exchange_ || exchange_->replayable(); }
 
   const LinearOperator& exact() const override { return *this; }
   const LinearOperator& sloppy() const override { return *this; }
+  void add_hops(FermionField& out, double a, const FermionField& in, double b, const FermionField& x) const override;
   void unweight(FermionField& out, const FermionField& in, Dagger dagger) const override;
   FermionField make_whole() const override { return {lattice(), shape_, Precision::Single}; }
   void apply_whole(FermionField& out, const FermionField& in) const override;
@@ -34,6 +35,7 @@ class CoarseSystem : public LevelSystem, public LinearOperator {
  private:
   // out = factor · product + of_x · x, with a number for each chirality. x may be `out`.
   struct Sum {
+    bool inverts = false;  // whether the product of a hop is X⁻¹ Y in, and not Y in
     float factor = 1;
     const FermionField* x = nullptr;
     CoarseOperator::Shift of_x = {1, 1};
@@ -48,7 +50,7 @@ class CoarseSystem : public LevelSystem, public LinearOperator {
   FieldShape shape_;
   Faces faces_;
   std::unique_ptr<Exchange> exchange_;
-  FermionField even_, odd_, other_odd_;
+  FermionField even_, odd_;
 };
 
 }  // namespace kdslash

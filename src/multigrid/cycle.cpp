@@ -1,4 +1,5 @@
 #include "multigrid/cycle.hpp"
+#include "core/knob.hpp"
 
 namespace kdslash {
 
@@ -13,20 +14,27 @@ double RoughSolver::solve(FermionField& x, FermionField& b, double tolerance, in
   return tally.bytes;
 }
 
-Cycle::Cycle(const LevelSystem& system, Coarsenings below, const MultigridOptions& options, Relation relation)
+Cycle::Cycle(const LevelSystem& system, Coarsenings below, int smoothing, Relation relation)
     : system_(system),
       transfer_(below.front()->transfer),
       relation_(relation),
-      smoother_(system.sloppy(), options.smoothing),
+      smoother_(system, smoothing),
       coarse_(below.front()->coarse, system.exact().sources()),
-      next_(below.size() > 1 ? std::make_unique<Cycle>(coarse_, below.subspan(1), options) : nullptr),
-      solver_(coarse_, next_ ? Approximation(std::bind_front(&Cycle::apply, next_.get())) : nullptr) {}
+      next_(below.size() > 1 ? std::make_unique<Cycle>(coarse_, below.subspan(1), knob("CSMOOTH", 8)) : nullptr),
+      inverse_(below.front()->inverse) {
+  if (!inverse_) solver_.emplace(coarse_, next_ ? Approximation(std::bind_front(&Cycle::apply, next_.get())) : nullptr);
+}
 
 void Cycle::solve_coarse() {
   FermionField solution = coarse_x_.part(Sites::Even);
   coarse_.prepare(source_, coarse_b_);
   // The coarsest level works for as long as its lowest modes need, which is what keeps the levels above it fast.
-  bytes_ += next_ ? solver_.solve(solution, source_, 0.2, 16) : solver_.solve(solution, source_, 0.1, 500);
+  if (next_ && knob("VCYCLE", 0) == 1)
+    next_->apply(solution, source_);
+  else
+    bytes_ += inverse_ ? inverse_->apply(solution, source_)
+              : next_  ? solver_->solve(solution, source_, knob("CTOL", 0.2), knob("CLIMIT", 16))
+                       : solver_->solve(solution, source_, 0.1, 500);
   coarse_.reconstruct(coarse_x_, coarse_b_);
 }
 
@@ -43,7 +51,7 @@ void Cycle::apply(FermionField& z, const FermionField& r) {
   transfer_.prolong(adjoint ? work_ : z, coarse_x_, prolonged_);
   if (adjoint) system_.unweight(z, work_, Dagger::Yes);
 
-  // The correction is large where the system is small, so its product needs the exact operator.
+  // The correction is large where the system is small, so its product needs more than 16 bits.
   system_.exact().apply(work_, z, Dagger::No);
   smoother_.improve(z, r, work_);
   const double numbers = 0.5 * static_cast<double>(r.lattice().global_volume()) * r.shape().numbers_per_slice();

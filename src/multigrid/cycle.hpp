@@ -3,6 +3,7 @@
 
 #include "krylov/iteration.hpp"
 #include "multigrid/coarse_system.hpp"
+#include "multigrid/dense_inverse.hpp"
 #include "multigrid/smoother.hpp"
 
 namespace kdslash {
@@ -11,6 +12,7 @@ namespace kdslash {
 struct Coarsening {
   Transfer transfer;
   CoarseOperator coarse;
+  std::optional<DenseInverse> inverse;  // of the last level, where that pays
 
   Coarsening(const LevelSystem& finer, Transfer given) : transfer(std::move(given)), coarse(finer, transfer) {}
 };
@@ -42,7 +44,7 @@ class RoughSolver {
 class Cycle {
  public:
   // `below` has this level's coarsening and all further ones. They and `system` must outlive it. Collective.
-  Cycle(const LevelSystem& system, Coarsenings below, const MultigridOptions& options, Relation relation = {});
+  Cycle(const LevelSystem& system, Coarsenings below, int smoothing, Relation relation = {});
 
   void apply(FermionField& z, const FermionField& r);
   // The traffic since the last call.
@@ -57,7 +59,8 @@ class Cycle {
   Smoother smoother_;
   CoarseSystem coarse_;
   std::unique_ptr<Cycle> next_;
-  RoughSolver solver_;
+  const std::optional<DenseInverse>& inverse_;
+  std::optional<RoughSolver> solver_;  // without an inverse
   FermionField work_ = system_.exact().make_field();
   // Two, since a prolongation would fill the padding that a restriction reads.
   Transfer::Buffer restricted_ = transfer_.make_buffer(work_), prolonged_ = transfer_.make_buffer(work_);

@@ -12,6 +12,8 @@ class LevelSystem {
   // The system that is iterated, L S, with the Schur complement S of M. The smoother takes the sloppy one.
   virtual const LinearOperator& exact() const = 0;
   virtual const LinearOperator& sloppy() const = 0;
+  // out = a N in + b x, where N is the part of the sloppy system that hops. `out` is neither of the others.
+  virtual void add_hops(FermionField& out, double a, const FermionField& in, double b, const FermionField& x) const = 0;
   // out = L⁻¹ in, or its adjoint.
   virtual void unweight(FermionField& out, const FermionField& in, Dagger dagger) const = 0;
 
@@ -32,6 +34,10 @@ class FineSystem : public LevelSystem {
 
   const LinearOperator& exact() const override { return exact_; }
   const IteratedSystem& sloppy() const override { return sloppy_; }
+
+  void add_hops(FermionField& out, double a, const FermionField& in, double b, const FermionField& x) const override {
+    sloppy_.apply(out, in, Dagger::No, {.addend = &x, .of_addend = b, .of_hops = a});
+  }
 
   void unweight(FermionField& out, const FermionField& in, Dagger dagger) const override {
     if (!dirac().impl().terms(Recipe::Left, Dagger::No).before) return axpby(1, in, 0, out);

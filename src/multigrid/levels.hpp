@@ -1,7 +1,7 @@
 // The lattices of a multigrid solver, and what they cost.
 #pragma once
 
-#include "kdslash/plan.hpp"
+#include "operators/cost.hpp"
 
 namespace kdslash {
 
@@ -12,10 +12,20 @@ inline Extents coarsened(const Extents& extents, const Extents& block) {
   return {extents[0] / block[0], extents[1] / block[1], extents[2] / block[2], extents[3] / block[3]};
 }
 
+// On the same ranks, with the same options. Collective.
+Lattice coarsened(const Lattice& lattice, const Extents& block);
+
+// Of the whole coarse operator on a lattice of these extents: nine matrices a site, which all sources share.
+Cost coarse_cost(const Extents& coarse, int vectors, int sources);
+
+// Whether a last level of these extents gets a DenseInverse.
+bool pays_to_invert(const Geometry& geometry, const Extents& last, int vectors);
+
 // The null vectors that set-up works on at once.
 int setup_sources(const MultigridOptions& options);
 
 // What multigrid adds to a solver's memory, at its peak.
-double multigrid_memory(const Geometry& geometry, const OperatorOptions& options, const MultigridOptions& multigrid);
+double multigrid_memory(const Geometry& geometry, const OperatorOptions& options, const MultigridOptions& multigrid,
+                        Precision sloppy);
 
 }  // namespace kdslash

@@ -1,5 +1,6 @@
 #include "multigrid/multigrid.hpp"
 
+#include "core/knob.hpp"
 #include "eigen/spectrum.hpp"
 #include "fields/matrix_products.hpp"
 #include "multigrid/levels.hpp"
@@ -47,8 +48,10 @@ std::vector<FermionField> random_vectors(int count, const LinearOperator& system
 std::vector<FermionField> coarse_null_vectors(int count, const CoarseSystem& system) {
   std::vector<FermionField> vectors = random_vectors(count, system);
   RoughSolver solver(system, nullptr);
-  for (int round = 0; round < 3; ++round)
-    transform_all(vectors, system, [&](FermionField& out, FermionField& in) { solver.solve(out, in, 0.05, 20); });
+  for (int round = 0; round < knob("CROUNDS", 3); ++round)
+    transform_all(vectors, system, [&](FermionField& out, FermionField& in) {
+      solver.solve(out, in, knob("CNTOL", 0.05), knob("CNLIMIT", 20));
+    });
   return vectors;
 }
 
@@ -70,10 +73,8 @@ Multigrid::Multigrid(const Operators& operators, const SolverOptions& solver)
     : operators_(operators), options_(solver.multigrid), progress_(solver.progress) {
   const Region region("kdslash::multigrid::setup");
   Lattice lattice = operators.exact.lattice();
-  LatticeOptions placed = lattice.options();
-  placed.grid = lattice.grid();
   for (const Extents& block : choose_blocks(geometry_of(lattice), options_))
-    lattice = lattices_.emplace_back(lattice.comm(), coarsened(lattice.global(), block), placed);
+    lattice = lattices_.emplace_back(coarsened(lattice, block));
   {
     const FineSystem fine = setup_system();
     find_null_vectors(fine);
@@ -96,16 +97,16 @@ Multigrid::Physics Multigrid::present() const {
 
 FineSystem Multigrid::setup_system() const {
   const int sources = setup_sources(options_);
-  return {operators_.exact.impl().with_sources(sources), operators_.sloppy.impl().with_sources(sources)};
+  return {operators_.single.impl().with_sources(sources), operators_.sloppy.impl().with_sources(sources)};
 }
 
 // Random vectors through a Chebyshev filter of F† F, for the iterated system F. That needs no sums, and unlike a solver
 // it does the same at any mass, also beyond the critical one.
 void Multigrid::find_null_vectors(const FineSystem& fine) {
   // In each pass the lowest modes gain this much on the others, which 16 bits can still resolve.
-  constexpr double gain = 1e3;
-  constexpr int degree = 50;
-  constexpr int passes = 2;
+  const double gain = knob("GAIN", 1e3);
+  const int degree = knob("DEGREE", 50);
+  const int passes = knob("PASSES", 2);
   const PositiveSystem normal(fine.sloppy().dirac(), Recipe::Iterated);
   const Interval spectrum = SpectrumProbe(normal).bounds();
   // The estimate of a small lowest eigenvalue is far too high.
@@ -143,7 +144,7 @@ void Multigrid::improve() {
   cycle_.reset();
   const FineSystem fine = setup_system();
   {
-    Cycle cycle(fine, coarsenings_, options_, relate(Dagger::No));
+    Cycle cycle(fine, coarsenings_, options_.smoothing, relate(Dagger::No));
     transform_all(vectors_, fine.exact(), [&](FermionField& out, FermionField& in) {
       show_progress();
       cycle.apply(out, in);
@@ -169,6 +170,10 @@ Relation Multigrid::relate(Dagger dagger) {
   const double twist = dagger == Dagger::Yes ? -now.twist : now.twist;
   const std::complex<double> shift(1 / factor - 1, twist / factor - built_.twist);
   for (const auto& level : coarsenings_) level->coarse.set_shift({shift, std::conj(shift)});
+  Coarsening& last = *coarsenings_.back();
+  const bool inverts = knob("DENSE", 1) == 1 && pays_to_invert(geometry_of(operators_.exact.lattice()),
+                                                               lattices_.back().local(), options_.vectors);
+  if (inverts && !(last.inverse && last.inverse->shift() == last.coarse.shift())) last.inverse.emplace(last.coarse);
   return {factor, dagger};
 }
 
@@ -176,8 +181,8 @@ Cycle& Multigrid::cycle(Dagger dagger) {
   if (cycle_ && dagger == dagger_) return *cycle_;
   cycle_.reset();
   dagger_ = dagger;
-  system_.emplace(operators_.exact, operators_.sloppy, dagger);
-  return cycle_.emplace(*system_, coarsenings_, options_, relate(dagger));
+  system_.emplace(operators_.single, operators_.sloppy, dagger);
+  return cycle_.emplace(*system_, coarsenings_, knob("SMOOTH", options_.smoothing), relate(dagger));
 }
 
 std::vector<Level> Multigrid::levels() const {

@@ -1,57 +1,54 @@
-// p is a sum of c_k B^k with B = 1 − A. The spectrum of an even-odd system lies around 1, so there the coefficients are
-// of order 1. In powers of A they would be large and cancel.
+// The polynomial is a sum of c_k N^k, where N is the part of A that hops. The spectrum of N lies around 0, so the
+// coefficients are of order 1; in powers of A they would be large and cancel. And since that spectrum is symmetric
+// about the real axis, they are real.
 #include "multigrid/smoother.hpp"
 
 #include "core/dense.hpp"
+#include "fields/by_source.hpp"
 
 namespace kdslash {
 namespace {
 
-// With v_k = B^k v_0, they minimise |v_0 − Σ c_k (v_k − v_k+1)|.
-std::vector<std::complex<double>> fit(const LinearOperator& a, int steps) {
-  std::vector v = {a.make_field()};
-  fill_random(v[0], 1);
-  for (int k = 0; k < steps; ++k) {
-    v.push_back(a.make_field());
-    a.apply(v[k + 1], v[k], Dagger::No);
-    axpby(1, v[k], -1, v[k + 1]);
+// They minimise |v − Σ c_k w_k|, where w_k = N^k A v.
+std::vector<double> fit(const LevelSystem& system, int steps) {
+  std::vector w = {system.sloppy().make_field()};
+  FermionField v = system.sloppy().make_field();
+  fill_random(v, 1);
+  system.sloppy().apply(w[0], v, Dagger::No);
+  for (int k = 1; k < steps; ++k) {
+    w.push_back(system.sloppy().make_field());
+    system.add_hops(w[k], 1, w[k - 1], 0, v);
   }
-  const std::vector<PerSource> products = inner_products(v, v, 1);
-  const auto dot = [&](int j, int k) { return products[j + (steps + 1) * k][0]; };
+  const std::vector<PerSource> products = inner_products(w, w, 1), overlaps = inner_products(w, {&v, 1}, 1);
   DenseMatrix normal(steps, steps);
-  for (int i = 0; i < steps * steps; ++i) {
-    const int j = i % steps, k = i / steps;
-    normal(j, k) = dot(j, k) - dot(j + 1, k) - dot(j, k + 1) + dot(j + 1, k + 1);
-  }
+  for (int i = 0; i < steps * steps; ++i) normal(i % steps, i / steps) = products[i][0].real();
   // At a heavy mass the later powers vanish, so the directions that rounding rules are left out.
-  const auto [squares, axes] = eigensystem_of(v[0].lattice().comm(), normal);
-  std::vector<std::complex<double>> coefficients(steps);
+  const auto [squares, axes] = eigensystem_of(v.lattice().comm(), normal);
+  std::vector<double> coefficients(steps);
   for (int n = 0; n < steps; ++n) {
     if (!(squares[n] > 1e-10 * squares.back())) continue;
     std::complex<double> along = 0;
-    for (int k = 0; k < steps; ++k) along += std::conj(axes(k, n)) * (dot(k, 0) - dot(k + 1, 0));
-    for (int k = 0; k < steps; ++k) coefficients[k] += along / squares[n] * axes(k, n);
+    for (int k = 0; k < steps; ++k) along += std::conj(axes(k, n)) * overlaps[k][0].real();
+    for (int k = 0; k < steps; ++k) coefficients[k] += (along / squares[n] * axes(k, n)).real();
   }
   return coefficients;
 }
 
 }  // namespace
 
-Smoother::Smoother(const LinearOperator& a, int steps) : a_(a), steps_(steps) {
-  const std::vector<std::complex<double>> coefficients = fit(a, steps);
-  std::vector<std::complex<double>> table = {0, 0, coefficients.back()};
-  for (int k = steps - 2; k >= 0; --k) table.insert(table.end(), {1, -1, coefficients[k]});
-  factors_ = to_device_factors(table);
-}
+Smoother::Smoother(const LevelSystem& system, int steps) : system_(system), coefficients_(fit(system, steps)) {}
 
-// Horner's rule: y ← B y + c_k r.
+// Horner's rule: y ← N y + c_k r, which the operator's own passes form.
 void Smoother::improve(FermionField& x, const FermionField& b, const FermionField& product) {
   combine(r_, {1}, b, {-1}, product);
-  for (int step = 0; step < steps_; ++step) {
-    if (step > 0) a_.apply(product_, y_, Dagger::No);
-    weighted_sum(y_, std::array{y_, product_, r_}, factors_.data() + 3 * step, 1);
+  const FermionField* sum = &r_;
+  double factor = coefficients_.back();  // which the sum still lacks
+  for (auto c = coefficients_.rbegin() + 1; c != coefficients_.rend(); ++c) {
+    system_.add_hops(next_, std::exchange(factor, 1), *sum, *c, r_);
+    std::swap(y_, next_);
+    sum = &y_;
   }
-  axpby(1, y_, 1, x);
+  axpby(factor, *sum, 1, x);
 }
 
 }  // namespace kdslash

@@ -2,6 +2,7 @@
 
 #include "algebra/spinor.hpp"
 #include "fields/site_access.hpp"
+#include "multigrid/tile_product.hpp"
 
 namespace kdslash {
 namespace {

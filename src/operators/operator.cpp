@@ -7,6 +7,16 @@
 #include "operators/cost.hpp"
 
 namespace kdslash {
+namespace {
+
+Operator::Impl::Terms with_addend(Operator::Impl::Terms steps, const Fusion& fusion) {
+  PassTerm& last = steps.after.back();
+  for (double* coefficient : {&last.identity, &last.twist, &last.flavour, &last.clover}) *coefficient *= fusion.of_hops;
+  steps.diagonal = PassTerm{{.identity = fusion.of_addend}};
+  return steps;
+}
+
+}  // namespace
 
 Operator::Impl::Impl(const Lattice& lattice, const Action& action, const OperatorOptions& options)
     : action_(action), description_(describe(action)), options_(options) {
@@ -155,7 +165,9 @@ void Operator::Impl::check_fields(const FermionField& out, const FermionField& i
 // out = after[1] D after[0] D before in + diagonal in, as one pass for each D, and one for `before` if there is one.
 void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, Recipe recipe, Dagger dagger,
                                     const Fusion& fusion, Phases* phases) {
-  const Terms& steps = terms(recipe, dagger);
+  const Terms changed = fusion.addend != nullptr ? with_addend(terms(recipe, dagger), fusion) : Terms();
+  const Terms& steps = fusion.addend != nullptr ? changed : terms(recipe, dagger);
+  const FermionField& x = fusion.addend != nullptr ? *fusion.addend : in;
   check_fields(out, in, steps);
   const int hops = static_cast<int>(steps.after.size());
   const Epilogue* const fused = hops > 0 && runner_->takes_epilogue() ? fusion.epilogue : nullptr;
@@ -178,23 +190,23 @@ void Operator::Impl::apply_in_frame(FermionField& out, const FermionField& in, R
           {.out = target(hops), .in = source, .parity = (parity + hops) % 2, .first = *steps.before, .second = none},
           phases);
     if (steps.before) source = target(hops);
-    for (int left = hops - 1; left >= 0; --left) {
+    // Two hops run in opposite orders, so that the second starts on what the first has left in the cache.
+    const auto hop_with = [&](int left) -> Pass {
       const bool adds = left == 0 && steps.diagonal;
-      // Two hops run in opposite orders, so that the second starts on what the first has left in the cache.
-      runner_->hop({.out = target(left),
-                    .in = source,
-                    .x = adds ? in.data().span(parity) : FermionSpan{},
-                    .parity = (parity + left) % 2,
-                    .first = steps.after[hops - 1 - left],
-                    .second = adds ? *steps.diagonal : none,
-                    .dagger = dagger,
-                    .traversal = left == 1 ? Traversal::Descending : Traversal::Ascending,
-                    .epilogue = left == 0 ? fused : nullptr,
-                    .also = left == 0 && fuses_next ? &*next : nullptr,
-                    .also_out = fuses_next ? span_of(*fusion.adjoint_out) : FermionSpan{}},
-                   phases);
-      source = target(left);
-    }
+      return {.out = target(left),
+              .in = left == hops - 1 ? source : target(left + 1),
+              .x = adds ? x.data().span(parity) : FermionSpan{},
+              .parity = (parity + left) % 2,
+              .first = steps.after[hops - 1 - left],
+              .second = adds ? *steps.diagonal : none,
+              .dagger = dagger,
+              .traversal = left == 1 ? Traversal::Descending : Traversal::Ascending,
+              .epilogue = left == 0 ? fused : nullptr,
+              .also = left == 0 && fuses_next ? &*next : nullptr,
+              .also_out = fuses_next ? span_of(*fusion.adjoint_out) : FermionSpan{}};
+    };
+    if (hops == 1) runner_->hop(hop_with(0), phases);
+    if (hops == 2) runner_->two_hops(hop_with(1), hop_with(0), phases);
   }
   if (fusion.epilogue != fused) run_epilogue(*fusion.epilogue, out);
   if (begins_next && !fuses_next)

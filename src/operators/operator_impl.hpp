@@ -14,6 +14,10 @@ struct Fusion {
   // result, that pass is done now, and the next application says that it is `begun`.
   const FermionField* adjoint_out = nullptr;
   bool begun = false;
+  // If given, a Schur form's diagonal term gives way to `of_addend` times this, and its hops get a factor.
+  const FermionField* addend = nullptr;
+  double of_addend = 1;
+  double of_hops = 1;
 };
 
 class Operator::Impl {
@@ -35,10 +39,8 @@ class Operator::Impl {
   // Throws if one of them needs an inverse that does not exist.
   const Terms& terms(Recipe recipe, Dagger dagger);
 
-  // As in LinearOperator. Other transports change their buffers or need the host.
-  bool replayable() const {
-    return !runner_->context().exchange || (lattice().ranks() == 1 && lattice().options().transport == Transport::Auto);
-  }
+  // As in LinearOperator, for a Schur form.
+  bool replayable() const { return !runner_->context().exchange || runner_->context().exchange->replayable(); }
 
   // Other links or parameters, ready for use. Whatever can refuse comes before `take`, so a refusal changes nothing,
   // and a Solver changes all of its operators or none.

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "core/knob.hpp"
 #include "core/message.hpp"
 #include "operators/cost.hpp"
 
@@ -101,6 +102,7 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
   context_.interior_label = prefix + "::interior";
   context_.exterior_label = prefix + "::exterior";
   context_.on_site_label = prefix + "::on_site";
+  context_.sweep_label = prefix + "::sweep";
   std::array<std::int64_t, 4> face_bytes = {};
   for (int axis = 0; axis < 4; ++axis) {
     face_bytes.at(axis) =
@@ -193,6 +195,49 @@ const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
   return shapes_[key] = tuned_shape(*tuner_, context_.lattice.comm(), label, launch, run);
 }
 
+// Whether to sweep follows from the problem and not from a clock. With 12 reals the second hop expands other numbers
+// than a pass of its own would, which changes the last bits, and no choice of the tuner may do that. With 8, arithmetic
+// is the limit anyway.
+const SweepPlan* PassRunner::sweep_plan(const Pass& first, const Pass& second) {
+  const Family kind = family(first);
+  if (!DeviceTraits::sweeps || !has_sweep(kind) || family(second) != kind || context_.exchange || context_.phased() ||
+      context_.slices > 2 || format_.reconstruct == Reconstruct::Eight || second.epilogue != nullptr ||
+      first.in.packs == second.out.packs || knob("SWEEP", 1) == 0)
+    return nullptr;
+  const auto [known, is_new] = sweeps_.try_emplace(kind);
+  std::optional<SweepPlan>& plan = known->second;
+  if (!is_new) return plan ? &*plan : nullptr;
+
+  // The links, the input, the field between the hops and the output.
+  const auto site_bytes = static_cast<int>(context_.links.parities[0].span() * sizeof(Pack) / context_.layout.groups +
+                                           3 * record_bytes(precision_, 12, 64) / 64 * context_.slices);
+  const Kernels& kernels = built_kernels(kind, precision_);
+  const LaunchCase launch = {context_.layout.cell, context_.slices, site_bytes, kernels.max_groups(context_),
+                             precision_};
+  if (!pays_to_sweep(launch)) return nullptr;
+  const auto take = [&](const SweepShape& shape) -> const SweepPlan& {
+    return plan && plan->shape() == shape ? *plan : plan.emplace(launch.cell, shape);
+  };
+  if (!tuner_) return &take(default_sweep(launch));
+  const auto run = [&](const SweepShape& trial) { kernels.sweep(context_, first, second, take(trial)); };
+  const SweepShape best =
+      tuned_sweep(*tuner_, context_.lattice.comm(), concat(case_name_, ", sweep ", name(kind)), launch, run);
+  if (knob("SHOW", 0) == 1) {
+    const auto d = default_sweep(launch);
+    printf(" [%d %d %d, default %d %d]", best.groups_per_team, best.slab, best.lag, d.slab, d.lag);
+  }
+  return &take(best);
+}
+
+void PassRunner::two_hops(const Pass& first, const Pass& second, Phases* phases) {
+  if (const SweepPlan* plan = sweep_plan(first, second))
+    return timed(phases, &Phases::interior,
+                 [&] { built_kernels(family(first), precision_).sweep(context_, first, second, *plan); });
+  if (context_.exchange) context_.exchange->rewind();
+  hop(first, phases);
+  hop(second, phases);
+}
+
 void PassRunner::hop(const Pass& pass, Phases* phases) {
   const Family kind = family(pass);
   const Kernels& run = built_kernels(kind, precision_);
@@ -203,13 +248,14 @@ void PassRunner::hop(const Pass& pass, Phases* phases) {
   Exchange& exchange = *context_.exchange;
   const bool overlap = context_.lattice.options().overlap && phases == nullptr;
   if (overlap && DeviceTraits::gpu && exchange.direct() && !context_.phased()) {
-    // The faces go straight to where they are read, so the interior kernel can pack them too, which saves a launch.
+    // The faces go straight to where they are read, so the interior kernel can pack them too, and the exterior one
+    // can raise and await their flags. Each saves a launch.
     Pass packing = pass;
     packing.packs = true;
     exchange.start(false);
     run.interior(context_, packing, launch);
     exchange.send();
-    exchange.finish();
+    exchange.finish_in_next_kernel();
   } else {
     timed(phases, &Phases::pack, [&] { run.pack(context_, pass, exchange.start(overlap && DeviceTraits::gpu)); });
     timed(phases, &Phases::exchange, [&] { exchange.send(); });

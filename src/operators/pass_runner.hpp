@@ -37,11 +37,15 @@ class PassRunner {
   bool takes_epilogue() const;
   // With `phases`, each phase waits for the one before and adds its time there. Collective.
   void hop(const Pass& pass, Phases* phases);
+  // The two hops of a Schur form: in one sweep where that pays, and else one after the other.
+  void two_hops(const Pass& first, const Pass& second, Phases* phases);
   void on_site(const Pass& pass, Phases* phases) const;
 
  private:
   Family family(const Pass& pass) const;
   const LaunchShape& shape(Family family, const Pass& pass);
+  // Null where two passes do not make a sweep.
+  const SweepPlan* sweep_plan(const Pass& first, const Pass& second);
 
   PassContext context_;
   bool doublet_;
@@ -50,6 +54,7 @@ class PassRunner {
   std::optional<Tuner> tuner_;
   std::string case_name_;
   std::map<std::pair<Family, bool>, LaunchShape> shapes_;  // by family, and whether the pass reads x
+  std::map<Family, std::optional<SweepPlan>> sweeps_;
 };
 
 }  // namespace kdslash

@@ -1,5 +1,6 @@
 #include "solvers/multigrid_choice.hpp"
 
+#include "core/knob.hpp"
 #include "multigrid/levels.hpp"
 #include "multigrid/multigrid.hpp"
 #include "solvers/deflation.hpp"
@@ -7,11 +8,9 @@
 namespace kdslash {
 namespace {
 
-// In iterations of BiCGStab or Cg on one source, as docs/multigrid.md measures them on a CPU. They have not been
-// measured on a GPU, so there a solver does not turn by itself.
+// In iterations of BiCGStab or Cg on one source, as docs/multigrid.md measures them.
 constexpr double setup_work = 3000;
 constexpr double solve_work = 200;
-constexpr bool work_is_known = !DeviceTraits::gpu;
 
 // A smaller block leaves a coarse operator that costs more than the fine one.
 constexpr int least_block = 64;
@@ -20,7 +19,25 @@ constexpr int least_block = 64;
 constexpr int poor_iterations = 48;
 constexpr int max_improvements = 3;
 
+bool blocks_well(const Geometry& geometry, const MultigridOptions& options) {
+  try {
+    return volume(choose_blocks(geometry, options).front()) >= least_block;
+  } catch (const BadSetting&) {
+    return false;
+  }
+}
+
 }  // namespace
+
+bool may_use_multigrid(const Lattice& lattice, const Action& action, const OperatorOptions& options,
+                       const SolverOptions& solver) {
+  if (solver.method || deflated_modes(solver) > 0) return solver.method == Method::Multigrid;
+  const Geometry geometry = geometry_of(lattice);
+  SolverOptions turned = solver;
+  turned.method = Method::Multigrid;
+  return has_method(action, Method::Multigrid) && blocks_well(geometry, solver.multigrid) &&
+         has_memory(lattice.comm(), solver_memory(geometry, action, options, turned));
+}
 
 void check_multigrid(const Geometry& geometry, const SolverOptions& solver_options) {
   const MultigridOptions& given = solver_options.multigrid;
@@ -33,7 +50,7 @@ void check_multigrid(const Geometry& geometry, const SolverOptions& solver_optio
 
 MultigridChoice::MultigridChoice(const Operators& operators, const IteratedSystem& exact, const SolverOptions& options)
     : operators_(operators), exact_(exact), options_(options) {
-  if (options.method || deflated_modes(options) > 0) may_turn_ = false;
+  if (options.method || !operators.for_multigrid()) may_turn_ = false;
   options_.modes.reset();
   if (options.method == Method::Multigrid) set_up([] {});
 }
@@ -44,14 +61,8 @@ bool MultigridChoice::may_turn() {
   if (may_turn_) return *may_turn_;
   const Operator& dirac = operators_.exact;
   const Geometry geometry = geometry_of(dirac.lattice());
-  may_turn_ = false;
-  if (!work_is_known || !has_method(dirac.action(), Method::Multigrid)) return false;
-  try {
-    if (volume(choose_blocks(geometry, options_.multigrid).front()) < least_block) return false;
-  } catch (const BadSetting&) {
-    return false;
-  }
-  may_turn_ = has_memory(dirac.lattice().comm(), 1.1 * multigrid_memory(geometry, dirac.options(), options_.multigrid));
+  may_turn_ = has_memory(dirac.lattice().comm(), 1.1 * multigrid_memory(geometry, dirac.options(), options_.multigrid,
+                                                                        operators_.single.options().precision));
   return *may_turn_;
 }
 
@@ -61,11 +72,13 @@ void MultigridChoice::set_up(const std::function<void()>& work) try {
     if (!multigrid_) multigrid_ = std::make_unique<Multigrid>(operators_, options_);
     work();
     multigrid_->cycle(exact_.direction);
+    if (!iteration_) outer_.emplace(operators_.single);
+    outer_->direction = exact_.direction;
     if (iteration_) return;
     const auto cycle = [this](FermionField& z, const FermionField& r) {
       multigrid_->cycle(exact_.direction).apply(z, r);
     };
-    iteration_.emplace(exact_, exact_, SolverOptions{.method = Method::Multigrid, .progress = options_.progress},
+    iteration_.emplace(exact_, *outer_, SolverOptions{.method = Method::Multigrid, .progress = options_.progress},
                        SolverParts{.preconditioner = cycle});
   });
 } catch (...) {
@@ -91,7 +104,8 @@ Iteration& MultigridChoice::choose(Tally& tally, Iteration& usual) {
     ++improvements_;
     multigrid_->improve();
   });
-  tally.patience = improvements_ < max_improvements ? poor_iterations : INT_MAX;
+  tally.in_double = false;
+  tally.patience = improvements_ < max_improvements ? int(knob("POOR", poor_iterations)) : INT_MAX;
   tally.sloppy = std::max(tally.sloppy, operators_.sloppy.options().precision);
   return *iteration_;
 }
@@ -106,10 +120,12 @@ void MultigridChoice::account(Tally& tally, int steps) {
 
 void MultigridChoice::follow_parameters() {
   if (multigrid_ && !multigrid_->follow_parameters()) forget();
+  if (outer_ && &outer_->dirac().impl() != &operators_.single.impl()) iteration_.reset();
 }
 
 void MultigridChoice::forget() {
   iteration_.reset();
+  outer_.reset();
   multigrid_.reset();
   wasted_ = 0;
   improvements_ = 0;

@@ -8,6 +8,10 @@ namespace kdslash {
 
 class Multigrid;
 
+// Whether a Solver with these options may come to use multigrid. Collective.
+bool may_use_multigrid(const Lattice& lattice, const Action& action, const OperatorOptions& options,
+                       const SolverOptions& solver);
+
 // It counts work and never reads a clock, so that a run repeats bit for bit. Every call is collective.
 class MultigridChoice {
  public:
@@ -41,6 +45,7 @@ class MultigridChoice {
   int improvements_ = 0;
   double seconds_ = 0;
   std::unique_ptr<Multigrid> multigrid_;
+  std::optional<IteratedSystem> outer_;  // of GCR's steps
   std::optional<Iteration> iteration_;
 };
 

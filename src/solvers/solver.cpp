@@ -65,13 +65,14 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
   };
   const auto judge = judge_options(options);
   const OperatorOptions sloppy = sloppy_options(geometry.local(), action, options, solver_options);
+  const bool multigrid = solver_options.method == Method::Multigrid;
   // Three whole fields and two halves, and the method's halves with two that it is given. Its precision may rise to
   // double.
   return operator_memory(geometry, action, Form::Schur, exact_options(options)) +
          (halo_precision(sloppy) != Precision::Double ? further(Form::Schur, sloppy) : 0) +
          (judge ? further(Form::Full, *judge) : 0) + deflation_memory(geometry, action, options, solver_options) +
-         (solver_options.method == Method::Multigrid ? multigrid_memory(geometry, options, solver_options.multigrid)
-                                                     : 0) +
+         (multigrid ? multigrid_memory(geometry, options, solver_options.multigrid, sloppy.precision) : 0) +
+         (multigrid && halo_precision(sloppy) == Precision::Half ? further(Form::Schur, single_options(sloppy)) : 0) +
          (10 + kind_of(*without_multigrid(solver_options, action).method).fields) * parity(Precision::Double);
 }
 
@@ -183,7 +184,9 @@ Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOpti
   });
   LinkSource links(gauge);
   const OperatorOptions own = deflated_modes(solver_options) > 0 ? without_temporal_gauge(options) : options;
-  impl_ = make_on_device<Impl>("a Solver", links, Operators(links, action, own, solver_options), solver_options);
+  const Operators operators(links, action, own, solver_options,
+                            may_use_multigrid(gauge.lattice(), action, own, solver_options));
+  impl_ = make_on_device<Impl>("a Solver", links, operators, solver_options);
 }
 
 Modes Solver::modes() const { return impl().deflation ? impl().deflation->modes() : Modes(); }

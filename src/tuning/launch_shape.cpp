@@ -3,20 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/misuse.hpp"
-#include "core/system.hpp"
-#include "tuning/cache.hpp"
+#include "tuning/trials.hpp"
 
 namespace kdslash {
-
-struct Tuner::Data {
-  TuningCache cache;
-};
-
-Tuner::Tuner(const std::filesystem::path& cache) : data_(std::make_shared<Data>(Data{TuningCache(cache)})) {}
-
-Tuner::Data& Tuner::data() const { return held(data_, "a Tuner"); }
-
 namespace {
 
 // The largest divisor of `length` that is a multiple of `unit` and at most `limit`; else `unit`.
@@ -70,28 +59,9 @@ std::vector<int> to_numbers(const LaunchShape& shape) {
 
 // Improves one choice at a time, twice over.
 LaunchShape search(MPI_Comm comm, const LaunchCase& launch, const std::function<void(const LaunchShape&)>& run) {
-  const auto seconds = [&](const LaunchShape& shape, int calls) {
-    const double own = seconds_of([&] {
-      for (int i = 0; i < calls; ++i) run(shape);
-    });
-    return all_reduce(comm, own, MPI_MAX) / calls;
-  };
-  LaunchShape best = default_shape(launch);
-  seconds(best, 1);
-  const int calls = static_cast<int>(std::clamp(1e-3 / seconds(best, 1), 1.0, 10.0));
-  const auto measure = [&](const LaunchShape& shape) { return std::min(seconds(shape, calls), seconds(shape, calls)); };
-  double best_time = measure(best);
-  std::vector<LaunchShape> tried = {best};
-  const auto consider = [&](const LaunchShape& shape) {
-    if (!fits(shape, launch) || std::ranges::find(tried, shape) != tried.end()) return false;
-    tried.push_back(shape);
-    const double time = measure(shape);
-    if (time > 0.995 * best_time) return false;
-    best = shape;
-    best_time = time;
-    return true;
-  };
-
+  Trials<LaunchShape> trials(comm, default_shape(launch), run);
+  const LaunchShape& best = trials.best();
+  const auto consider = [&](const LaunchShape& shape) { return fits(shape, launch) && trials.improves(shape); };
   if (DeviceTraits::gpu && launch.slices >= 4) {
     for (const auto& limits : {std::array{2, 4, 2}, {4, 2, 2}, {2, 2, 2}}) consider(compact(launch, limits));
   }
@@ -139,27 +109,10 @@ bool fits(const LaunchShape& shape, const LaunchCase& launch) {
 
 LaunchShape tuned_shape(const Tuner& tuner, MPI_Comm comm, const std::string& key, const LaunchCase& launch,
                         const std::function<void(const LaunchShape&)>& run) {
-  const int rank = rank_in(comm);
-  const BuildInfo build = build_info();
-  const TuningCache::Key full_key = {device_name(),
-                                     concat(build.version, ' ', build.commit, ", ", build.compiler, ", ", build.flags,
-                                            ", Kokkos ", build.kokkos_version, ' ', build.backend),
-                                     key};
-  TuningCache& cache = tuner.data().cache;
-
-  std::vector<int> n = rank == 0 ? cache.find(full_key) : std::vector<int>();
-  const bool known = !n.empty();
-  n.resize(6);
-  watched(MPI_Bcast, n.data(), 6, MPI_INT, 0, comm);
-  LaunchShape shape = {n[0], {{n[1], n[2], n[3]}, {n[4], n[5]}}};
-  if (fits(shape, launch)) return shape;
-  warn(comm, known ? "the tuning cache has an unusable entry for " + key + "; tuning it again" : "");
-
-  const Region region("kdslash::tune");
-  shape = search(comm, launch, run);
-  if (rank == 0) cache.store(full_key, to_numbers(shape));
-  warn(comm, cache.take_trouble());
-  return shape;
+  const auto shape_of = [](const std::vector<int>& n) { return LaunchShape{n[0], {{n[1], n[2], n[3]}, {n[4], n[5]}}}; };
+  return shape_of(cached_choice(
+      tuner, comm, key, 6, [&](const std::vector<int>& n) { return fits(shape_of(n), launch); },
+      [&] { return to_numbers(search(comm, launch, run)); }));
 }
 
 }  // namespace kdslash

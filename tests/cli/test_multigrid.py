@@ -1,9 +1,13 @@
 """Multigrid, and the solver that turns to it by itself."""
 
+import json
+import resource
+import subprocess
+
 import numpy as np
 import pytest
 
-from harness import outside_data, quoted, report, run
+from harness import QUICK, command, outside_data, quoted, report, run
 
 
 @pytest.fixture
@@ -43,6 +47,34 @@ def test_the_pion_is_the_same():
     found = report(f"{case} --solver multigrid --mg-vectors 6")
     np.testing.assert_allclose(found["correlator"], report(case)["correlator"], rtol=1e-7)
     assert found["solver"] == "multigrid"
+
+
+def test_sources_go_in_batches_that_fit():
+    if report("info")["system"]["gpu"]:
+        pytest.skip("a GPU's driver needs more addresses than the limit allows")
+    case = "solve --gauge weak --lattice 8x8x8x8 --kappa 0.1 --rhs 64"
+    done = subprocess.run(
+        command(f"{case} --solver multigrid --mg-vectors 3 --out batched.npy --json -"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9)),
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    document = json.loads(done.stdout)
+    assert (document["batch"] < 64, len(document["sources"])) == (True, 64)
+    run(f"{case} --out together.npy")
+    np.testing.assert_allclose(np.load("batched.npy"), np.load("together.npy"), atol=1e-8)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_bench_times_and_checks_the_coarse_operator(ranks):
+    (result,) = report(f"bench --coarse --operator clover --lattice 8x4x4x8 --rhs 3 {QUICK}", ranks)["results"]
+    sites = np.prod(result["coarse_lattice"])
+    assert (result["form"], result["verified"], result["error"] > 1e-6) == ("coarse", True, True)
+    assert result["flops"] == 9 * 8 * 48**2 * 3 * sites
+    assert result["bytes"] == (9 * 4 * 48**2 + 2 * 8 * 48 * 3) * sites
+    assert "has no multigrid" in run("bench --coarse --operator hisq", status=2).err
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ TEST_F(Choice, EveryRankAvoidsWhatIsSlowOnOne) {
     EXPECT_THAT(carriers(), ElementsAre(fast));
   }
   EXPECT_THAT(warnings(), IsEmpty());
-  EXPECT_EQ(mock::nccl.starts, 1);
+  EXPECT_EQ(mock::nccl.starts, 2);
 }
 
 TEST_F(Choice, WhatAMachineLacksIsPassedOverSilently) {
@@ -164,18 +164,29 @@ TEST_F(Choice, NcclByNameIsRefusedWhenItStalls) {
 }
 
 TEST_F(Choice, AFaultOfNcclDuringARunIsAnErrorOfItsRank) {
-  plant(Fault::Breaks, 1);
+  plant(Fault::Breaks, 2);
   const auto assignments = assign(Transport::Nccl);
   const auto send = [&] { assignments.at(0).transport->send({}); };
   if (!is_faulty_rank()) return send();
   EXPECT_THAT(send, testing::ThrowsMessage<Error>(HasSubstr("remote error")));
   EXPECT_THAT(send, testing::ThrowsMessage<Error>(HasSubstr("remote error")));
-  EXPECT_EQ(std::pair(mock::nccl.groups, mock::nccl.aborts), std::pair(2, 1));
+  EXPECT_EQ(std::pair(mock::nccl.groups, mock::nccl.aborts), std::pair(3, 2));
+}
+
+TEST_F(Choice, NcclAddsUpSumsUntilItBreaks) {
+  plant(Fault::Breaks, 3);
+  const QueuedAllReduce sum = make_mock_nccl_sum(*comm_);
+  std::array<double, 2> numbers = {1, 1.0 * rank_in(*comm_)};
+  const auto again = [&] { sum(numbers.data(), 2); };
+  again();
+  EXPECT_THAT(numbers, ElementsAre(4, 6));
+  if (!is_faulty_rank()) return again();
+  EXPECT_THAT(again, testing::ThrowsMessage<Error>(HasSubstr("remote error")));
 }
 
 struct NcclFault {
   Fault fault;
-  int good_groups;  // the first connects, the second is checked, and eight more are timed
+  int good_groups;  // two connect, the third is checked, and eight more are timed
   const char* cause;
 };
 
@@ -188,17 +199,18 @@ TEST_P(FaultyNccl, IsAbortedEverywhereAndGivesWay) {
   EXPECT_THAT(warnings(), testing::AllOf(HasSubstr("nccl failed its trial"), HasSubstr(GetParam().cause)));
   const int groups = mock::nccl.groups;
   EXPECT_THAT(carriers(), ElementsAre(Carrier::Host));
-  EXPECT_EQ(std::tuple(mock::nccl.starts, mock::nccl.aborts, mock::nccl.groups), std::tuple(1, 1, groups));
+  const int started = GetParam().good_groups == 0 ? 1 : 2;
+  EXPECT_EQ(std::tuple(mock::nccl.starts, mock::nccl.aborts, mock::nccl.groups), std::tuple(started, started, groups));
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, FaultyNccl,
                          testing::Values(NcclFault{Fault::FailsToStart, 0, "system error"},
                                          NcclFault{Fault::NeverStarts, 0, "has not answered"},
                                          NcclFault{Fault::Stalls, 0, "has not answered"},
-                                         NcclFault{Fault::Stalls, 9, "has not answered"},
+                                         NcclFault{Fault::Stalls, 10, "has not answered"},
                                          NcclFault{Fault::Breaks, 0, "remote error"},
                                          NcclFault{Fault::Breaks, 1, "remote error"},
-                                         NcclFault{Fault::SpoilsAFace, 1, "arrived wrong at rank 2"}));
+                                         NcclFault{Fault::SpoilsAFace, 2, "arrived wrong at rank 2"}));
 
 TEST(OpenMpi, IsTrustedOnlyIfItsUcxAgrees) {
   EXPECT_EQ(open_mpi_awareness(true, Ucx::Absent), Awareness::Yes);

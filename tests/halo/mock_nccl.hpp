@@ -14,6 +14,7 @@ inline Stream stream_of(const Space& /*space*/) { return 0; }
 
 // The real transport, built against this mock.
 std::unique_ptr<FaceTransport> make_mock_nccl_transport(const Lattice& lattice, const SidePacks& packs);
+QueuedAllReduce make_mock_nccl_sum(MPI_Comm comm);
 
 namespace mock {
 
@@ -38,7 +39,8 @@ inline Nccl nccl;
 }  // namespace kdslash
 
 enum ncclResult_t : std::uint8_t { ncclSuccess, ncclSystemError, ncclRemoteError, ncclInProgress };
-enum ncclDataType_t : std::uint8_t { ncclChar };
+enum ncclDataType_t : std::uint8_t { ncclChar, ncclDouble };
+enum ncclRedOp_t : std::uint8_t { ncclSum };
 using ncclComm_t = kdslash::mock::Nccl*;
 using ncclUniqueId = int;
 struct ncclConfig_t {
@@ -55,8 +57,10 @@ inline ncclResult_t ncclGetUniqueId(ncclUniqueId* /*id*/) { return ncclSuccess; 
 inline ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int /*ranks*/, ncclUniqueId /*id*/, int /*rank*/,
                                            const ncclConfig_t* config) {
   *comm = &kdslash::mock::nccl;
+  // One that blocks may start only after another has shown that the network works.
+  const bool safe = config->blocking == 0 || (*comm)->groups > 0;
   ++(*comm)->starts;
-  return config->blocking == 0 ? ncclInProgress : ncclSystemError;
+  return safe ? ncclInProgress : ncclSystemError;
 }
 
 inline ncclResult_t ncclCommAbort(ncclComm_t comm) {
@@ -88,6 +92,14 @@ inline ncclResult_t ncclRecv(void* data, std::size_t bytes, ncclDataType_t /*typ
   MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, rank, 0, comm->comm, &comm->requests.emplace_back());
   comm->received = static_cast<char*>(data);
   return ncclSuccess;
+}
+
+inline ncclResult_t ncclAllReduce(const void* /*the same*/, void* totals, std::size_t count, ncclDataType_t /*type*/,
+                                  ncclRedOp_t /*operation*/, ncclComm_t comm, kdslash::Stream /*stream*/) {
+  MPI_Iallreduce(MPI_IN_PLACE, totals, static_cast<int>(count), MPI_DOUBLE, MPI_SUM, comm->comm,
+                 &comm->requests.emplace_back());
+  ++comm->groups;
+  return ncclInProgress;
 }
 
 inline ncclResult_t ncclGroupEnd() {

@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "core/system.hpp"
+#include "core/waiting.hpp"
+#include "kdslash/krylov.hpp"
 #include "support.hpp"
 
 namespace kdslash::test {
@@ -112,6 +114,40 @@ Vector mixed_chain(Transport transport) {
 TEST_P(Over, AThousandChainedApplicationsEqualThoseOfHostBitForBit) {
   static const Vector expected = mixed_chain(Transport::Host);
   EXPECT_EQ(relative_error(mixed_chain(GetParam()), expected), 0);
+}
+
+struct Solved {
+  Vector x;
+  int iterations;
+  unsigned waits;  // of the host, in the last solve
+};
+
+// In the first solve single hops come between the iterations, and change the set of ghosts that `peer` is at.
+Solved solved_over(Transport transport, Method method) {
+  const GaugeField gauge = weak_gauge(lattice_with(transport, true), gauge_seed);
+  const Operator dirac = make_operator(gauge, Clover{.kappa = 0.12, .csw = 1}, {.rhs = 2});
+  const SchurSystem system(dirac);
+  FermionField b = system.make_field(), x = system.make_field(), odd = dirac.make_field(Sites::Odd);
+  fill_random(b, field_seed);
+  const auto hop = [&](int /*iteration*/, double /*residual*/) { dirac.apply(odd, b, Form::Hop); };
+  EXPECT_TRUE(solve(system, system, x, b, {.tolerance = 1e-4, .method = method, .progress = hop}).converged);
+  fill_zero(x);
+  unsigned first = 0, last = 0;
+  const auto count = [&](int iteration, double /*residual*/) { (iteration == 1 ? first : last) = Waiting::begun; };
+  const SolveResult result = solve(system, system, x, b, {.tolerance = 1e-11, .method = method, .progress = count});
+  EXPECT_TRUE(result.converged) << result.failure;
+  return {values_of(x), result.sources.front().iterations, last - first};
+}
+
+// With `peer` and `nccl`, the sums go the way of the faces.
+TEST_P(Over, SolvesAgreeWithThoseOfHostAndOnAGpuSeldomWait) {
+  for (const Method method : {Method::Cg, Method::BiCgStab}) {
+    const Solved found = solved_over(GetParam(), method), expected = solved_over(Transport::Host, method);
+    EXPECT_LE(relative_error(found.x, expected.x), 1e-9) << name(method);
+    EXPECT_NEAR(found.iterations, expected.iterations, 0.1 * expected.iterations) << name(method);
+    if (!build_info().gpu || GetParam() != Transport::Peer) continue;
+    EXPECT_LT(found.waits, found.iterations) << name(method);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Transports, Over,

@@ -76,6 +76,10 @@ LevelErrors errors_of(const LevelSystem& fine, Coarsening& level) {
   copy(even, y);
   coarse.reconstruct(rebuilt, b);
   errors.even_odd = std::max(distance(iterated, source), distance(rebuilt, y));
+  if (y.lattice().ranks() == 1 && y.lattice().local_volume() <= 32) {
+    DenseInverse(level.coarse).apply(iterated, source);
+    errors.dense_inverse = distance(iterated, even);
+  }
   level.coarse.set_shift({});
   return errors;
 }

@@ -13,6 +13,7 @@ struct LevelErrors {
   double chirality;           // γ5 P = P γ5
   double galerkin;            // the coarse operator is P† M P, also after a shift
   double even_odd;            // prepare, the even-odd system and reconstruct agree with it
+  double dense_inverse;       // it undoes that system, on a small level of one rank
   double gamma5_hermiticity;  // ⟨x, γ5 M y⟩ = ⟨γ5 M x, y⟩, which a twist breaks
 };
 

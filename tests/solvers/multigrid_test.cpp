@@ -46,6 +46,7 @@ TEST_P(Multigrid, TheCoarseOperatorsAreGalerkinProductsWithGamma5Symmetry) {
     EXPECT_LE(errors.chirality, 1e-6);
     EXPECT_LE(errors.galerkin, 3e-4);
     EXPECT_LE(errors.even_odd, 1e-3);
+    EXPECT_LE(errors.dense_inverse, 1e-3);
     EXPECT_EQ(errors.gamma5_hermiticity <= 3e-4, !twisted) << errors.gamma5_hermiticity;
   }
 }
@@ -117,6 +118,7 @@ TEST(MultigridSetUp, BearsOperatorsWithoutLowModes) {
 TEST(MultigridLevels, FollowTheLatticeAndTheGrid) {
   using Blocks = std::vector<Extents>;
   EXPECT_EQ(choose_blocks({{32, 32, 32, 32}}, {}), (Blocks{{4, 4, 4, 4}, {2, 2, 2, 2}}));
+  EXPECT_EQ(choose_blocks({{48, 48, 48, 48}}, {}), (Blocks{{4, 4, 4, 4}, {3, 3, 3, 3}}));
   EXPECT_EQ(choose_blocks({{12, 20, 8, 4}}, {}), (Blocks{{3, 5, 4, 2}}));
   EXPECT_EQ(choose_blocks({{32, 32, 32, 32}, {1, 1, 1, 4}}, {}), (Blocks{{4, 4, 4, 4}}));
   EXPECT_THAT([] { choose_blocks({{8, 8, 8, 22}}, {}); }, refuses("cannot block 8x8x8x22"));

@@ -1,4 +1,4 @@
-// Faces as NCCL's or RCCL's sends and receives, which run in the order of a stream.
+// Faces as NCCL's or RCCL's sends and receives, and sums as its all-reduces, all of which run in the order of a stream.
 #include "core/message.hpp"
 #include "halo/transports/transport.hpp"
 
@@ -21,7 +21,9 @@ void check(ncclResult_t status) {
     throw Error(concat("NCCL: ", ncclGetErrorString(status), ". ", ncclGetLastError(nullptr)));
 }
 
-// Its calls return before they have ended, so a fault of the network becomes an error and not a hang.
+// The calls of a non-blocking communicator return before they have ended, so a fault of the network becomes an error
+// and not a hang. But each costs tens of microseconds. So that one is only the *scout*, which makes every connection
+// first, and a blocking one does the work.
 class NcclCommunicator {
  public:
   // Starting NCCL takes seconds, so all lattices on the same ranks share one attempt. Collective.
@@ -31,14 +33,34 @@ class NcclCommunicator {
     NcclCommunicator& nccl = place->second;
     if (first) nccl.gpu_is_shared_ = ranks_share_a_gpu(rank_infos(comm));
     if (nccl.gpu_is_shared_) throw NotOffered("NCCL needs a GPU for each rank, and some ranks share one");
-    if (first) nccl.start(comm);
+    if (first) {
+      Kokkos::push_finalize_hook([&nccl] { nccl.abandon("Kokkos has ended"); });
+      nccl.start(comm, nccl.scout_);
+    }
     nccl.together(comm, [&] { nccl.require_alive(); });
     return nccl;
   }
 
-  ncclComm_t handle() const {
+  using Calls = std::function<void(ncclComm_t)>;
+
+  // NCCL connects ranks at their first calls of a kind, which is where it fails if it does. Collective.
+  void connect(MPI_Comm comm, const Calls& calls) {
+    for (ncclComm_t* handle : {&scout_, &worker_}) {
+      if (*handle == nullptr) start(comm, *handle);
+      together(comm, [&] {
+        const Waiting waiting;
+        calls(*handle);
+        settle();
+        await_stream();
+      });
+    }
+  }
+
+  // For calls that have been connected.
+  void queue(const Calls& calls) {
     require_alive();
-    return handle_;
+    calls(worker_);
+    settle();
   }
 
   // Waits until the calls so far have ended, and `done` holds. At an error or the deadline it abandons and throws.
@@ -46,10 +68,8 @@ class NcclCommunicator {
   void settle(const Done& done) try {
     const Waiting waiting;
     for (const Kokkos::Timer timer; timer.seconds() < nccl_deadline; std::this_thread::yield()) {
-      ncclResult_t state = ncclSuccess;
-      check(ncclCommGetAsyncError(handle(), &state));
-      check(state);
-      if (state == ncclSuccess && done()) return;
+      require_alive();
+      if (has_ended(scout_) && has_ended(worker_) && done()) return;
     }
     throw Error(concat("NCCL has not answered in ", nccl_deadline, " s"));
   } catch (const Error& error) {
@@ -59,6 +79,12 @@ class NcclCommunicator {
 
   void settle() {
     settle([] { return true; });
+  }
+
+  void await_stream() {
+    Event arrived;
+    arrived.record(Space());
+    settle([&] { return arrived.passed(); });
   }
 
   // If `step` throws on any rank, all abandon and throw. Collective.
@@ -71,7 +97,9 @@ class NcclCommunicator {
 
   // Unlike ncclCommDestroy, an abort waits for no other rank, and ends kernels that do.
   void abandon(const std::string& cause) {
-    if (handle_ != nullptr) ncclCommAbort(std::exchange(handle_, nullptr));
+    for (ncclComm_t* handle : {&worker_, &scout_}) {
+      if (*handle != nullptr) ncclCommAbort(std::exchange(*handle, nullptr));
+    }
     if (failure_.empty()) failure_ = cause;
   }
 
@@ -80,20 +108,27 @@ class NcclCommunicator {
     if (!failure_.empty()) throw Error(failure_);
   }
 
-  void start(MPI_Comm comm) {
+  static bool has_ended(ncclComm_t handle) {
+    ncclResult_t state = ncclSuccess;
+    if (handle != nullptr) check(ncclCommGetAsyncError(handle, &state));
+    check(state);
+    return state == ncclSuccess;
+  }
+
+  void start(MPI_Comm comm, ncclComm_t& handle) {
     ncclUniqueId id = {};
     together(comm, [&] { check(rank_in(comm) == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
     watched(MPI_Bcast, &id, sizeof id, MPI_BYTE, 0, comm);
-    Kokkos::push_finalize_hook([this] { abandon("Kokkos has ended"); });
     together(comm, [&] {
       ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-      config.blocking = 0;
-      check(ncclCommInitRankConfig(&handle_, ranks_in(comm), id, rank_in(comm), &config));
+      config.blocking = &handle == &worker_ ? 1 : 0;
+      const Waiting waiting;
+      check(ncclCommInitRankConfig(&handle, ranks_in(comm), id, rank_in(comm), &config));
       settle();
     });
   }
 
-  ncclComm_t handle_ = nullptr;
+  ncclComm_t scout_ = nullptr, worker_ = nullptr;
   bool gpu_is_shared_ = false;
   std::string failure_;
 };
@@ -122,16 +157,14 @@ class NcclTransport : public FaceTransport {
       buffers_.at(side) = {message.outgoing.data() + outgoing_starts.at(side),
                            message.ghost.data() + ghost_starts.at(side)};
     }
-    // NCCL connects two ranks at their first message, which is where it fails if it does.
-    nccl_.together(lattice.comm(), [&] {
-      queue(Space());
-      await_stream();
-    });
+    nccl_.connect(lattice.comm(), [&](ncclComm_t handle) { exchange(handle, Space()); });
   }
 
   SideBuffers buffers(int side) const override { return buffers_.at(side); }
-  void send(const Packing& packing) override { queue(packing.space); }
-  void await() override { await_stream(); }
+  void send(const Packing& packing) override {
+    nccl_.queue([&](ncclComm_t handle) { exchange(handle, packing.space); });
+  }
+  void await() override { nccl_.await_stream(); }
   void abandon(const std::string& cause) override { nccl_.abandon(cause); }
 
  private:
@@ -140,9 +173,8 @@ class NcclTransport : public FaceTransport {
     View<Pack*> ghost;
   };
 
-  void queue(const Space& space) const {
+  void exchange(ncclComm_t handle, const Space& space) const {
     const Stream stream = stream_of(space);
-    ncclComm_t handle = nccl_.handle();
     check(ncclGroupStart());
     // A group's end reports the errors of its calls.
     for (const auto& [rank, message] : messages_) {
@@ -151,14 +183,6 @@ class NcclTransport : public FaceTransport {
       ncclRecv(message.ghost.data(), bytes, ncclChar, rank, handle, stream);
     }
     check(ncclGroupEnd());
-    // Only then are the messages in the stream, ahead of what is queued next.
-    nccl_.settle();
-  }
-
-  void await_stream() const {
-    Event arrived;
-    arrived.record(Space());
-    nccl_.settle([&] { return arrived.passed(); });
   }
 
   NcclCommunicator& nccl_;
@@ -166,7 +190,20 @@ class NcclTransport : public FaceTransport {
   std::array<SideBuffers, 8> buffers_ = {};
 };
 
+NcclCommunicator::Calls sum_of(double* numbers, int count) {
+  return [=](ncclComm_t handle) {
+    check(ncclAllReduce(numbers, numbers, count, ncclDouble, ncclSum, handle, stream_of(Space())));
+  };
+}
+
 }  // namespace
+
+QueuedAllReduce make_nccl_sum(MPI_Comm comm) {
+  NcclCommunicator& nccl = NcclCommunicator::of(comm);
+  const View<double> zero("kdslash::nccl::zero");
+  nccl.connect(comm, sum_of(zero.data(), 1));
+  return [&nccl](double* numbers, int count) { nccl.queue(sum_of(numbers, count)); };
+}
 
 std::unique_ptr<FaceTransport> make_nccl_transport(const Lattice& lattice, const SidePacks& packs) {
   return std::make_unique<NcclTransport>(lattice, packs);
@@ -178,6 +215,10 @@ std::unique_ptr<FaceTransport> make_nccl_transport(const Lattice& lattice, const
 
 std::unique_ptr<kdslash::FaceTransport> kdslash::make_nccl_transport(const Lattice& /*lattice*/,
                                                                      const SidePacks& /*packs*/) {
+  throw NotOffered("this build has no NCCL or RCCL");
+}
+
+kdslash::QueuedAllReduce kdslash::make_nccl_sum(MPI_Comm /*comm*/) {
   throw NotOffered("this build has no NCCL or RCCL");
 }
 

@@ -1,4 +1,5 @@
-// A rank packs straight into the ghosts of a neighbour on its node, and raises a flag there to the exchange's number.
+// A rank packs straight into the ghosts of a neighbour on its node, and raises a flag there, which counts the
+// exchanges.
 //
 // Ghosts are double-buffered, which is all the flow control that is needed. Before a rank packs exchange n + 2 it has
 // waited for the neighbour's flag n + 1, which was raised after the neighbour had read the ghosts of exchange n.
@@ -37,16 +38,32 @@ int reclaim(MPI_Comm node, Retired& retired) {
   return last = 1 + static_cast<int>(all_reduce(node, last, MPI_MAX));
 }
 
+// Either step or both, in the order of the work of `space`.
+void shake_hands(const Space& space, const Handshake& flags, bool signals, bool awaits) {
+  if (DeviceTraits::gpu) {
+    Kokkos::parallel_for(
+        "kdslash::peer::flags", lightweight(Range(space, 0, 8)), KOKKOS_LAMBDA(std::int64_t side) {
+          if (signals) flags.signal(static_cast<int>(side));
+          if (awaits) flags.await(static_cast<int>(side));
+        });
+    return;
+  }
+  wait_for(space, "kdslash::peer::packed");
+  const Waiting waiting;
+  for (int side = 0; side < 8 && signals; ++side) flags.signal(side);
+  for (int side = 0; side < 8 && awaits; ++side) flags.await(side);
+}
+
 class PeerTransport : public FaceTransport {
  public:
-  // A rank's memory holds a flag for each side, then two sets of ghosts.
+  // A rank's memory holds its flags, then two sets of ghosts.
   PeerTransport(MPI_Comm node, const SidePacks& packs)
       : retired_(retired_on(world_ranks_of(node))), serial_(reclaim(node, retired_)) {
     for (int side = 0; side < 8; ++side) {
-      starts_.at(side) = 8 * flag_packs + set_packs_;
+      starts_.at(side) = flag_packs + set_packs_;
       set_packs_ += padded_packs(packs.at(side));
     }
-    memory_ = std::make_unique<PeerMemory>(node, (8 * flag_packs + 2 * set_packs_) * sizeof(Pack));
+    memory_ = std::make_unique<PeerMemory>(node, (flag_packs + 2 * set_packs_) * sizeof(Pack));
   }
 
   ~PeerTransport() override {
@@ -57,51 +74,51 @@ class PeerTransport : public FaceTransport {
   // Opens a neighbour's memory and raises the side's flag there, or throws.
   void greet(int side, int node_rank) {
     theirs_.at(side) = reinterpret_cast<Pack*>(memory_->open(node_rank));
-    signal_and_await(Space(), std::array{flag(theirs_.at(side), side ^ 1)}, {}, turn_);
+    const auto address = reinterpret_cast<std::uintptr_t>(&flags_in(theirs_.at(side))->arrived[side ^ 1]);
+    copy_to_device(reinterpret_cast<std::uintptr_t*>(&flags_in(own())->theirs[side]), &address, 1);
+    shake_hands(Space(), {flags_in(own()), 1U << side}, true, false);
   }
 
   bool greeted_from(int side) const {
-    Flag value = 0;
-    copy_to_host(&value, flag(own(), side), 1);
-    return value == turn_;
+    Flag arrived = 0;
+    copy_to_host(&arrived, &flags_in(own())->arrived[side], 1);
+    return arrived == 1;
   }
 
-  // One flag serves all sides that have the same neighbour.
+  // The greetings count as the first exchange.
   void serve(const SidePacks& served) {
-    std::map<Pack*, std::pair<int, int>> lowest;  // side, here and there
-    for (int side = 0; side < 8; ++side) {
-      if (served.at(side) == 0) continue;
-      int& there = lowest.try_emplace(theirs_.at(side), side, side ^ 1).first->second.second;
-      there = std::min(there, side ^ 1);
-    }
-    for (const auto& [theirs, sides] : lowest) {
-      awaited_.push_back(flag(own(), sides.first));
-      signalled_.push_back(flag(theirs, sides.second));
-    }
+    for (int side = 0; side < 8; ++side) sides_ |= served.at(side) > 0 ? 1U << side : 0;
+    shake_hands(Space(), handshake(), false, true);
   }
 
   SideBuffers buffers(int side) const override {
-    const std::size_t set = turn_ % 2 * set_packs_;
+    const std::size_t set = set_ * set_packs_;
     return {theirs_.at(side) + set + starts_.at(side ^ 1), own() + set + starts_.at(side)};
   }
 
   bool direct() const override { return true; }
-  void start(const Packing& /*packing*/) override { ++turn_; }
+  // A graph keeps the addresses of the set of ghosts with which it was recorded, so graphs always start with the first.
+  bool replayable() const override { return set_ == 0; }
+
+  void rewind() override {
+    if (std::exchange(set_, 0) != 0) shake_hands(Space(), handshake(), true, true);
+  }
+
+  void start(const Packing& /*packing*/) override { set_ ^= 1; }
 
   void send(const Packing& packing) override {
-    if (signals_early(packing)) signal_and_await(packing.space, signalled_, {}, turn_);
+    if (signals_early(packing)) shake_hands(packing.space, handshake(), true, false);
   }
 
-  void finish(const Packing& packing) override {
-    signal_and_await(Space(), signals_early(packing) ? std::span<Flag* const>() : signalled_, awaited_, turn_);
-  }
+  void finish(const Packing& packing) override { shake_hands(Space(), handshake(), !signals_early(packing), true); }
+  Handshake handshake() const override { return {flags_in(own()), sides_, set_}; }
 
  private:
-  static constexpr std::size_t flag_packs = 16;
+  static constexpr std::size_t flag_packs = sizeof(HaloFlags) / sizeof(Pack);
 
-  // On a GPU's default instance nothing is queued between the two steps, so one call makes both.
+  // On a GPU's default instance nothing is queued between the two steps, so one kernel makes both.
   static bool signals_early(const Packing& packing) { return packing.beside || !DeviceTraits::gpu; }
-  static Flag* flag(Pack* memory, int side) { return reinterpret_cast<Flag*>(memory + side * flag_packs); }
+  static HaloFlags* flags_in(Pack* memory) { return reinterpret_cast<HaloFlags*>(memory); }
   Pack* own() const { return reinterpret_cast<Pack*>(memory_->own()); }
 
   Retired& retired_;
@@ -110,9 +127,8 @@ class PeerTransport : public FaceTransport {
   std::array<std::size_t, 8> starts_ = {};
   std::size_t set_packs_ = 0;
   std::array<Pack*, 8> theirs_ = {};
-  std::vector<Flag*> signalled_;
-  std::vector<Flag*> awaited_;
-  Flag turn_ = 1;
+  unsigned sides_ = 0;
+  int set_ = 0;  // of ghosts, in this exchange
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ class SelfTransport : public FaceTransport {
 
   SideBuffers buffers(int side) const override { return {ghosts_.at(side ^ 1).data(), ghosts_.at(side).data()}; }
   bool direct() const override { return true; }
+  bool replayable() const override { return true; }
 
  private:
   std::array<View<Pack*>, 8> ghosts_;

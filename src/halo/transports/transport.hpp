@@ -3,6 +3,8 @@
 
 #include "core/waiting.hpp"
 #include "fields/records.hpp"
+#include "fields/sums_over_ranks.hpp"
+#include "halo/handshake.hpp"
 #include "kdslash/error.hpp"
 
 namespace kdslash {
@@ -30,6 +32,10 @@ class FaceTransport {
   virtual SideBuffers buffers(int side) const = 0;
   // Whether a face is on its way as it is packed, so that the interior pass loses no overlap by packing it.
   virtual bool direct() const { return false; }
+  // Whether exchanges from now on only launch kernels, and any even number of them can be replayed as a graph.
+  virtual bool replayable() const { return false; }
+  // Makes it replayable if it ever is. Every rank calls this at the same point.
+  virtual void rewind() {}
   virtual void start(const Packing& /*packing*/) {}
   // It does not wait for the device.
   virtual void send(const Packing& /*packing*/) {}
@@ -38,6 +44,8 @@ class FaceTransport {
   virtual void poll() {}
   // Work queued on the default instance after this may read the ghosts.
   virtual void finish(const Packing& /*packing*/) {}
+  // What a GPU's next kernel can do in place of finish, if the transport is direct and nothing was packed beside.
+  virtual Handshake handshake() const { return {}; }
 
   // For a trial: waits after finish until the faces have arrived. It throws if the transport can tell that they won't.
   virtual void await() {
@@ -71,6 +79,10 @@ struct NotOffered : Error {
 
 // Collective, also on a rank without sides to serve. If NCCL cannot work, every rank throws.
 std::unique_ptr<FaceTransport> make_nccl_transport(const Lattice& lattice, const SidePacks& packs);
+
+// Collective, and each throws on every rank if it cannot work. That of peers needs all ranks on one node.
+PeerSum make_peer_sum(MPI_Comm comm);
+QueuedAllReduce make_nccl_sum(MPI_Comm comm);
 
 inline int neighbour_on(const Lattice& lattice, int side) {
   return lattice.neighbour(side / 2, side % 2 == 0 ? 1 : -1);

@@ -23,9 +23,9 @@ struct BareKernel {
   Output output;
   Sharing sharing;
 
-  KDSLASH_INLINE void operator()(const Team& team) const {
+  KDSLASH_INLINE void operator()(const Team& team, int share) const {
     constexpr int alignment = Hop::shared_bytes == 0 ? 0 : scratch_alignment<typename Hop::Real>;
-    const TeamWork work = sharing.work_of<alignment>(team);
+    const TeamWork work = sharing.work_of<alignment>(team, share);
     hop.prepare(team, work);
     SiteWalk<Hop> walk;
     for_each_item(team, work, [&](int item) {

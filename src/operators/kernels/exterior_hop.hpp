@@ -21,6 +21,7 @@ class ExteriorHop : public HopDefaults {
       : stencil_(context, pass),
         out_(pass.out),
         ghosts_(*context.exchange, &Exchange::ghost, context.face_precision),
+        handshake_(context.exchange->handshake()),
         layout_(context.layout),
         faces_(context.faces),
         slices_(context.slices),
@@ -29,6 +30,10 @@ class ExteriorHop : public HopDefaults {
         backward_(factors(context, 1)) {}
 
   int items() const { return faces_.boundary_sites() * slices_.value(); }
+
+  KDSLASH_INLINE void prepare(const Team& team, const TeamWork& /*work*/) const {
+    if constexpr (DeviceTraits::gpu) handshake_.by_all_teams(team);
+  }
 
   KDSLASH_INLINE Site site(const TeamWork& work, int item) const {
     item += work.first;
@@ -77,6 +82,7 @@ class ExteriorHop : public HopDefaults {
   Stencil stencil_;
   Fermions<precision, Spin::count> out_;
   FaceBuffers<precision, Spin::face_count, lanes> ghosts_;
+  Handshake handshake_;
   Layout layout_;
   Faces faces_;
   Divisor slices_;

@@ -1,6 +1,7 @@
 // Which hop and site term each family gives the kernel. Only the files that instantiate family_kernels include this.
 #pragma once
 
+#include "core/knob.hpp"
 #include "core/message.hpp"
 #include "operators/kernels/bare_kernel.hpp"
 #include "operators/kernels/exterior_hop.hpp"
@@ -9,6 +10,7 @@
 #include "operators/kernels/outputs.hpp"
 #include "operators/kernels/plain_kernel.hpp"
 #include "operators/kernels/staged_kernel.hpp"
+#include "operators/kernels/sweep_kernel.hpp"
 #include "operators/kernels/vector_legs.hpp"
 
 namespace kdslash {
@@ -38,36 +40,74 @@ Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal =
   return {items, groups * slices, traversal == Traversal::Descending, stage, stage + groups * Hop::shared_bytes};
 }
 
-// A host's kernel, between whose teams the faces move on.
+template <class Term, class Output, class Hop>
+auto kernel_of(const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
+  using Unstaged =
+      std::conditional_t<std::is_same_v<Term, NoTerm>, BareKernel<Hop, Output>, PlainKernel<Hop, Term, Output>>;
+  using WithStage = std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>,
+                                       StagedXKernel<Hop, Term, Output>>;
+  using Kernel = std::conditional_t<Term::staging == Staging::None, Unstaged, WithStage>;
+  return Kernel{hop, Term(context, pass), Output(context, pass),
+                sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal)};
+}
+
+template <Registers registers, class Real>
+auto policy_for(const Sharing& sharing, int teams) {
+  Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers>> policy(teams,
+                                                                    DeviceTraits::gpu ? sharing.items_per_team : 1);
+  const int bytes = sharing.scratch_bytes + scratch_alignment<Real>;
+  if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
+  return lightweight(policy);
+}
+
+// Each team takes the share that has its number. Between a host's teams, the faces move on.
 template <class Kernel>
-struct Polling : Kernel {
+struct OnePass {
+  Kernel kernel;
   Exchange* exchange;
 
-  void operator()(const Team& team) const {
-    Kernel::operator()(team);
-    if (exchange != nullptr) exchange->poll();
+  KDSLASH_INLINE void operator()(const Team& team) const {
+    kernel(team, team.league_rank());
+    if constexpr (!DeviceTraits::gpu) {
+      if (exchange != nullptr) exchange->poll();
+    }
   }
 };
 
 // Queues one kernel, whose teams each take so many groups.
 template <Precision precision, class Term, class Output, class Hop>
 void launch(const std::string& label, const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
-  using Unstaged =
-      std::conditional_t<std::is_same_v<Term, NoTerm>, BareKernel<Hop, Output>, PlainKernel<Hop, Term, Output>>;
-  using WithStage = std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>,
-                                       StagedXKernel<Hop, Term, Output>>;
-  using Kernel = std::conditional_t<Term::staging == Staging::None, Unstaged, WithStage>;
-  const Sharing sharing = sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal);
-  Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers_for<precision, Hop, Term>()>> policy(
-      sharing.teams(), DeviceTraits::gpu ? sharing.items_per_team : 1);
-  const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
-  if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
-  const Kernel kernel = {hop, Term(context, pass), Output(context, pass), sharing};
-  if constexpr (DeviceTraits::gpu) {
-    Kokkos::parallel_for(label, lightweight(policy), kernel);
-  } else {
-    Kokkos::parallel_for(label, policy, Polling<Kernel>{kernel, context.exchange.get()});
-  }
+  const auto kernel = kernel_of<Term, Output>(context, pass, hop, groups);
+  Kokkos::parallel_for(
+      label,
+      policy_for<registers_for<precision, Hop, Term>(), typename Hop::Real>(kernel.sharing, kernel.sharing.teams()),
+      OnePass<std::remove_const_t<decltype(kernel)>>{kernel, context.exchange.get()});
+}
+
+template <Precision precision, int reals, class Term>
+void launch_sweep(const PassContext& context, Pass first, const Pass& second, const SweepPlan& plan) {
+  using FirstHop = InteriorHop<precision, SweepLegs<precision, reals, false>>;
+  using SecondHop = InteriorHop<precision, SweepLegs<precision, reals, true>>;
+  // The plan has the order, so the items are in that of the field.
+  first.traversal = Traversal::Ascending;
+  const Point& extents = context.layout.cell;
+  const Blocking natural = {{extents.x / 2, 1, 1}, {extents.y, extents.z}};
+  const int groups = plan.shape().groups_per_team;
+  auto one = kernel_of<Term, PlainOutput<precision, 12, Reuse::Likely>>(context, first,
+                                                                        FirstHop(context, first, natural), groups);
+  auto two = kernel_of<Term, PlainOutput<precision, 12>>(context, second, SecondHop(context, second, natural), groups);
+  SweepKernel<decltype(one), decltype(two)> kernel = {one, two, plan};
+  kernel.plan.acquires = knob("ACQUIRE", 1) == 1;
+  constexpr Registers a = precision == Precision::Double   ? Registers::Most
+                          : precision == Precision::Single ? Registers::Many
+                                                           : Registers::Some;
+  constexpr Registers b = precision == Precision::Double   ? Registers::Most
+                          : precision == Precision::Single ? Registers::Some
+                                                           : Registers::Few;
+  if (knob("REG", 0) == 1)
+    return Kokkos::parallel_for(context.sweep_label, policy_for<b, Scalar<precision>>(one.sharing, plan.teams()),
+                                kernel);
+  Kokkos::parallel_for(context.sweep_label, policy_for<a, Scalar<precision>>(one.sharing, plan.teams()), kernel);
 }
 
 // Turns the run-time choices of a pass into the template arguments of its kernel.
@@ -192,6 +232,14 @@ struct FamilyKernels : Kernels {
                                       ExteriorHop<precision, lanes, Stencil>(context, pass), groups_per_team(context));
       });
     });
+  }
+
+  void sweep(const PassContext& context, const Pass& first, const Pass& second, const SweepPlan& plan) const override {
+    if constexpr (DeviceTraits::sweeps && has_sweep(family)) {
+      if (context.links.reconstruct == Reconstruct::Twelve)
+        return launch_sweep<precision, 12, Term>(context, first, second, plan);
+      launch_sweep<precision, 18, Term>(context, first, second, plan);
+    }
   }
 
   void on_site(const PassContext& context, const Pass& pass) const override {

@@ -45,7 +45,7 @@ class InteriorHop : public Legs {
   template <int number>
   KDSLASH_INLINE void add_leg(Value& sum, const typename Legs::Site& site) const {
     const auto step = Legs::step(number, site);
-    const auto psi = in_.template load_neighbour<Legs::lanes>(step.neighbour);
+    const auto psi = in_.template load_neighbour<Legs::lanes, Legs::input>(step.neighbour);
     auto half = Spin::template project<Input::bias>(number, psi.value);
     Spin::accumulate(number, sum, Legs::weight(number, step, psi.scale), Legs::link_times(number, site, step, half));
   }

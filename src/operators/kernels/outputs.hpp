@@ -6,7 +6,7 @@
 
 namespace kdslash {
 
-template <Precision precision, int count>
+template <Precision precision, int count, Reuse reuse = Reuse::Never>
 struct PlainOutput {
   Fermions<precision, count> out;
 
@@ -17,7 +17,7 @@ struct PlainOutput {
 
   template <class Real>
   KDSLASH_INLINE void operator()(const Place& place, const Vector<Real, count>& value) const {
-    out.template store<lanes_of<Real>>(out.index(place), value);
+    out.template store<lanes_of<Real>, reuse>(out.index(place), value);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "halo/exchange.hpp"
 #include "lattice/faces.hpp"
 #include "operators/actions/description.hpp"
+#include "operators/kernels/sweep_plan.hpp"
 #include "operators/setup/clover_field.hpp"
 #include "operators/setup/links.hpp"
 #include "tuning/launch_shape.hpp"
@@ -52,7 +53,7 @@ struct PassContext {
   int slices;
   std::array<std::complex<double>, 4> boundary;  // the factors of a forward hop across the global edges
   Stencil stencil;
-  std::string interior_label = {}, exterior_label = {}, on_site_label = {};  // for Kokkos Tools
+  std::string interior_label = {}, exterior_label = {}, on_site_label = {}, sweep_label = {};  // for tools
   PackedLinks links = {};
   PackedLinks long_links = {};
   CloverField clover = {};
@@ -76,6 +77,10 @@ struct PassContext {
   }
 };
 
+constexpr bool has_sweep(Family family) {
+  return family == Family::Wilson || family == Family::Clover || family == Family::Doublet;
+}
+
 // The kernels of one family, which all queue on the default instance unless given another.
 struct Kernels {
   virtual ~Kernels() = default;
@@ -87,6 +92,9 @@ struct Kernels {
   // The pass with only those legs, on the sites that have one. Site terms are linear, so with x = out and S2 = 1 it
   // completes the interior pass.
   virtual void exterior(const PassContext& context, const Pass& pass) const = 0;
+  // Two whole passes in one kernel, where PassRunner has a plan for them. The second takes the result of the first.
+  virtual void sweep(const PassContext& context, const Pass& first, const Pass& second,
+                     const SweepPlan& plan) const = 0;
   // The pass without D and x.
   virtual void on_site(const PassContext& context, const Pass& pass) const = 0;
 };

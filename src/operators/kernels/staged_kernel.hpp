@@ -21,8 +21,8 @@ struct StagedKernel {
   Output output;
   Sharing sharing;
 
-  KDSLASH_INLINE void operator()(const Team& team) const {
-    const TeamWork work = sharing.work_of<scratch_alignment<Real>>(team);
+  KDSLASH_INLINE void operator()(const Team& team, int share) const {
+    const TeamWork work = sharing.work_of<scratch_alignment<Real>>(team, share);
     auto* const stage = reinterpret_cast<Staged<Real>*>(work.stage);
     term.prepare(team, stage, work.items);
     hop.prepare(team, work);
@@ -56,8 +56,8 @@ struct StagedXKernel {
   Output output;
   Sharing sharing;
 
-  KDSLASH_INLINE void operator()(const Team& team) const {
-    const TeamWork work = sharing.work_of<scratch_alignment<Real>>(team);
+  KDSLASH_INLINE void operator()(const Team& team, int share) const {
+    const TeamWork work = sharing.work_of<scratch_alignment<Real>>(team, share);
     auto* const stage = reinterpret_cast<Staged<Real>*>(work.stage);
     term.prepare(team, stage, work.items);
     for_each_item(team, work, [&](int item) {

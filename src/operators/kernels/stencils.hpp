@@ -19,10 +19,10 @@ struct ProjectedSpin {
   static constexpr int count = 12;
   static constexpr int face_count = 6;
 
-  template <int bias = 0, class Real, int leg = 0>
-  KDSLASH_INLINE static HalfSpinor<Real> project(int projector, const Spinor<Real>& psi) {
+  template <int bias = 0, int leg = 0, class AnySpinor>
+  KDSLASH_INLINE static auto project(int projector, const AnySpinor& psi) -> HalfSpinor<decltype(psi[0].re)> {
     if constexpr (leg < 7) {
-      if (projector != leg) return project<bias, Real, leg + 1>(projector, psi);
+      if (projector != leg) return project<bias, leg + 1>(projector, psi);
     }
     return Projector<leg>::template project<bias>(psi);
   }

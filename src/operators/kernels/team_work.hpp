@@ -24,10 +24,10 @@ struct Sharing {
 
   int teams() const { return (all_items + items_per_team - 1) / items_per_team; }
 
-  // `alignment` is that of the scratch, or 0 if the kernel has none.
+  // Shares are numbered as the teams are. `alignment` is that of the scratch, or 0 if the kernel has none.
   template <int alignment>
-  KDSLASH_INLINE TeamWork work_of(const Team& team) const {
-    const int first = (descending ? team.league_size() - 1 - team.league_rank() : team.league_rank()) * items_per_team;
+  KDSLASH_INLINE TeamWork work_of(const Team& team, int share) const {
+    const int first = (descending ? team.league_size() - 1 - share : share) * items_per_team;
     const int left = all_items - first;
     char* scratch = nullptr;
     if constexpr (alignment > 0) scratch = static_cast<char*>(team_scratch<alignment>(team, scratch_bytes));
@@ -75,6 +75,7 @@ inline constexpr int scratch_alignment = std::max(alignof(Pack), alignof(Complex
 struct HopDefaults {
   static constexpr int shared_bytes = 0;  // of team scratch, for each site
   static constexpr int link_reals = 0;    // where the compression is known at compile time
+  static constexpr Reuse input = Reuse::Likely;
   // Before any site is asked for.
   KDSLASH_INLINE static void prepare(const Team& /*team*/, const TeamWork& /*work*/) {}
 };

@@ -64,11 +64,10 @@ class Links {
   // the cache.
   KDSLASH_INLINE int inner_time_index(int index) const { return unit_ < 0 ? index : unit_; }
 
-  template <int lanes, int stored = reals>
+  // The streaming hint measures faster in floating point only.
+  template <int lanes, int stored = reals, Reuse reuse = precision == Precision::Half ? Reuse::Likely : Reuse::Never>
   KDSLASH_INLINE auto load(int index, int leg) const {
     if constexpr (stored != 0) {
-      // The streaming hint measures faster in floating point only.
-      constexpr Reuse reuse = precision == Precision::Half ? Reuse::Likely : Reuse::Never;
       return expand(LinkRecords<precision, stored>(data_).template load<lanes, reuse>(index, leg).value);
     } else {
       Matrix<Lanes<Scalar<precision>, lanes>> link = reconstruct_ == Reconstruct::Eighteen ? load<lanes, 18>(index, leg)
