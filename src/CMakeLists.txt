@@ -39,7 +39,7 @@ function(compile_together group)
   file(GLOB members ${ARGN})
   set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-compile_together(runtime core/*.cpp halo/exchange.cpp halo/transport_*.cpp halo/transports/*.cpp)
+compile_together(runtime core/*.cpp halo/exchange.cpp halo/stamps.cpp halo/transport_*.cpp halo/transports/*.cpp)
 compile_together(operators operators/*.cpp tuning/*.cpp)
 compile_together(krylov krylov/even_odd.cpp krylov/gcr.cpp krylov/iteration.cpp krylov/method.cpp
                  krylov/refinement.cpp krylov/systems.cpp eigen/*.cpp)

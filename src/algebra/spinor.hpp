@@ -1,8 +1,8 @@
 // Spinors, with component 3 * spin + colour, and the gamma matrices.
 //
-// Fields hold (u, l) = (P+ psi + P- psi, P+ psi - P- psi) / sqrt(2), each half with two spins. There gamma_t is
-// diag(1, -1), gamma_5 exchanges u and l, and a spatial gamma is [[0, e], [e†, 0]], with e = -i sigma_1, i sigma_2 and
-// -i sigma_3 for x, y and z.
+// Fields hold (u, l) = (R + L, R - L) / sqrt(2), where R and L are the halves with gamma_5 = 1 and -1 in the users'
+// chiral basis, each with two spins. There gamma_t is diag(1, -1), gamma_5 exchanges u and l, and a spatial gamma is
+// [[0, e], [e†, 0]], with e = -i sigma_1, i sigma_2 and -i sigma_3 for x, y and z.
 #pragma once
 
 #include "algebra/complex.hpp"
@@ -110,6 +110,7 @@ struct Projector {
       sum[temporal_half + i].add(weight + weight, z);
     } else {
       sum[i].add(weight, z);
+      // e† has the inverse powers of i, and the 8 keeps them positive.
       sum[6 + 3 * Gamma::partner(i / 3) + i % 3].add(weight, times_i(z, 8 - Gamma::power(i / 3) - sign_power));
     }
   }

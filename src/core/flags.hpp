@@ -47,10 +47,9 @@ KDSLASH_INLINE void count_up(Flag* flag) {
 // Waits until a flag has reached a value. This thread then sees what was written before, and after a barrier so does
 // its team.
 template <Reach reach>
-KDSLASH_INLINE void await_flag(const Flag* flag, Flag value, bool acquires = true) {
+KDSLASH_INLINE void await_flag(const Flag* flag, Flag value) {
   for (unsigned tries = 1; is_before(*static_cast<const volatile Flag*>(flag), value); ++tries) give_way(tries);
 #if defined(__CUDA_ARCH__)
-  if (!acquires) return;
   if constexpr (reach == Reach::Node) {
     asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");
   } else {
@@ -59,7 +58,6 @@ KDSLASH_INLINE void await_flag(const Flag* flag, Flag value, bool acquires = tru
 #elif defined(KOKKOS_ENABLE_SYCL)
   Kokkos::memory_fence();
 #else
-  static_cast<void>(acquires);
   __atomic_thread_fence(__ATOMIC_ACQUIRE);
 #endif
 }

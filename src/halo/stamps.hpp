@@ -11,13 +11,6 @@ KDSLASH_INLINE Pack face_stamp(int sender, int face, unsigned turn, std::int64_t
   return {{{static_cast<unsigned>(sender), static_cast<unsigned>(face), turn, static_cast<unsigned>(index)}}};
 }
 
-inline bool has_stamps(const Pack* ghost, std::int64_t packs, int sender, int face, unsigned turn) {
-  const auto wrong_words = KOKKOS_LAMBDA(std::int64_t i) {
-    double wrong = 0;
-    for (int k = 0; k < 4; ++k) wrong += ghost[i].words[k] == face_stamp(sender, face, turn, i).words[k] ? 0 : 1;
-    return wrong;
-  };
-  return max_over("kdslash::probe::check", packs, wrong_words) == 0;
-}
+bool has_stamps(const Pack* ghost, std::int64_t packs, int sender, int face, unsigned turn);
 
 }  // namespace kdslash

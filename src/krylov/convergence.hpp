@@ -10,6 +10,8 @@
 // and for Cg also after an interval that is fitted to the drift seen so far.
 #pragma once
 
+#include <climits>
+
 #include "algebra/real.hpp"
 
 namespace kdslash {
@@ -34,6 +36,7 @@ struct Convergence {
   double calm_fall = 0;         // the same while `calm`
   int limit = 0;                // on iterations
   int interval = 0;             // the most iterations between updates; 0 for any number
+  int glance = INT_MAX;         // a bound on that which the drift does not change
   double tolerated = HUGE_VAL;  // of `undone`, before the precision is given up
   bool calm = false;            // whether the last update found next to no drift
 
@@ -58,7 +61,8 @@ struct Convergence {
   // The level at which the next update is due.
   KDSLASH_INLINE double due() const { return (calm ? calm_fall : fall) * peak; }
   KDSLASH_INLINE int next_update() const {
-    return interval > 0 && interval < limit - updated_at ? updated_at + interval : limit;
+    const int most = interval > 0 && interval < glance ? interval : glance;
+    return most < limit - updated_at ? updated_at + most : limit;
   }
 
   KDSLASH_INLINE void after_iteration(double new_level, double new_residual2) {

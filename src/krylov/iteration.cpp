@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "core/knob.hpp"
 #include "core/message.hpp"
 #include "fields/by_source.hpp"
 #include "operators/cost.hpp"
@@ -16,7 +15,7 @@ namespace {
 Convergence rules_for(Precision precision, bool timed, bool can_rise, bool preconditioned) {
   if (precision == Precision::Double) return {.fall = 1e-12, .calm_fall = 1e-12};
   const bool half = precision == Precision::Half;
-  if (preconditioned && !half) return {.fall = knob("FALL", 1e-10), .calm_fall = knob("FALL", 1e-10)};
+  if (preconditioned && !half) return {.fall = 1e-10, .calm_fall = 1e-10};
   return {.fall = half ? 1e-2 : 1e-4,
           .calm_fall = 1e-4,
           .interval = timed ? 64 : 0,
@@ -43,8 +42,6 @@ class Forecast {
     const double ahead =
         known ? now.distance * (now.iterations - half_way->iterations) / (half_way->distance - now.distance) : 0;
     marks_.push_front(now);
-    if (knob("SHOW", 0) == 2 && (marks_.size() < 12 || marks_.size() % 4 == 0) && marks_.size() < 60)
-      printf(" %d:%.1f>%.0f", now.iterations, now.distance, ahead);
     return patience < INT_MAX && ahead * std::min(1.0, 1.0 * now.iterations / patience) > patience;
   }
 
@@ -96,8 +93,10 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
   PerSource up(sources);
   std::vector<Convergence> start(sources, rules_for(precision, kind_of(tally.method).timed_updates, tally.narrow,
                                                     parts_.preconditioner != nullptr));
-  // For a method that gets nowhere, and so comes to no reliable update.
+  // For a method that gets nowhere, which leaves no rate to forecast from.
   const int longest_wait = std::min(tally.patience, INT_MAX / 2) * 2;
+  // A forecast needs true residuals, and most of all while the method stands still.
+  const int glance = tally.patience < INT_MAX ? std::max(32, tally.patience / 8) : INT_MAX;
   for (int i = 0; i < sources; ++i) {
     const bool wanted = targets[i] < 1 && sizes[i] > 0;
     down[i] = wanted ? 1 / sizes[i] : 0;
@@ -105,6 +104,7 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
     start[i].target2 = targets[i] * targets[i];
     start[i].shift = shift;
     start[i].limit = std::min(tally.max_iterations - tally.sources[i].iterations, longest_wait);
+    start[i].glance = glance;
     start[i].outcome = wanted ? Outcome::Running : Outcome::Converged;
   }
   scale(b, down);

@@ -1,6 +1,5 @@
 #include "krylov/systems.hpp"
 
-#include "core/knob.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash {
@@ -22,7 +21,7 @@ OperatorOptions sloppy_options(const Extents& local, const Action& action, Opera
   if (solver.sloppy) return options;
   if (!is_built(name(options.precision)))
     options.precision = is_built("single") ? Precision::Single : Precision::Double;
-  if (large) options.reconstruct = slices < 4 && knob("REALS", 8) == 8 ? Reconstruct::Eight : Reconstruct::Twelve;
+  if (large) options.reconstruct = slices < 4 ? Reconstruct::Eight : Reconstruct::Twelve;
   return options;
 }
 

@@ -1,5 +1,6 @@
 #include "multigrid/cycle.hpp"
-#include "core/knob.hpp"
+
+#include "multigrid/levels.hpp"
 
 namespace kdslash {
 
@@ -20,7 +21,7 @@ Cycle::Cycle(const LevelSystem& system, Coarsenings below, int smoothing, Relati
       relation_(relation),
       smoother_(system, smoothing),
       coarse_(below.front()->coarse, system.exact().sources()),
-      next_(below.size() > 1 ? std::make_unique<Cycle>(coarse_, below.subspan(1), knob("CSMOOTH", 8)) : nullptr),
+      next_(below.size() > 1 ? std::make_unique<Cycle>(coarse_, below.subspan(1), coarse_smoothing) : nullptr),
       inverse_(below.front()->inverse) {
   if (!inverse_) solver_.emplace(coarse_, next_ ? Approximation(std::bind_front(&Cycle::apply, next_.get())) : nullptr);
 }
@@ -29,12 +30,9 @@ void Cycle::solve_coarse() {
   FermionField solution = coarse_x_.part(Sites::Even);
   coarse_.prepare(source_, coarse_b_);
   // The coarsest level works for as long as its lowest modes need, which is what keeps the levels above it fast.
-  if (next_ && knob("VCYCLE", 0) == 1)
-    next_->apply(solution, source_);
-  else
-    bytes_ += inverse_ ? inverse_->apply(solution, source_)
-              : next_  ? solver_->solve(solution, source_, knob("CTOL", 0.2), knob("CLIMIT", 16))
-                       : solver_->solve(solution, source_, 0.1, 500);
+  bytes_ += inverse_ ? inverse_->apply(solution, source_)
+            : next_  ? solver_->solve(solution, source_, 0.2, 16)
+                     : solver_->solve(solution, source_, 0.1, 500);
   coarse_.reconstruct(coarse_x_, coarse_b_);
 }
 

@@ -5,6 +5,7 @@
 #include "core/message.hpp"
 #include "core/system.hpp"
 #include "krylov/method.hpp"
+#include "multigrid/transfer.hpp"
 
 namespace kdslash {
 namespace {
@@ -95,31 +96,42 @@ int setup_sources(const MultigridOptions& options) {
   return sources;
 }
 
+// Set-up and a solve never hold their work space at once.
 double multigrid_memory(const Geometry& geometry, const OperatorOptions& options, const MultigridOptions& multigrid,
                         Precision sloppy) {
   constexpr double single = sizeof(std::complex<float>);
   const double vectors = multigrid.vectors;
   const double batch = setup_sources(multigrid);
-  const double matrix = 4 * vectors * vectors * single;
-  // Half fields: GCR's, and those of the cycle and of its smoother's fit.
-  const double solving = options.rhs * (kind_of(Method::Gcr).fields + multigrid.smoothing + 12.0);
-  double kept = 0;
-  double passing = 0;  // during set-up
+  const double gcr = kind_of(Method::Gcr).fields + 5;  // half fields, with those that it is given
+  double kept = 0, setting_up = 0, solving = 0;
   Extents local = geometry.local();
-  double whole = 12 * single * static_cast<double>(volume(local));  // a single field on both parities
-  double width = sloppy == Precision::Double ? 2 : 1;               // of the level's own fields
+  int numbers = 12;  // on a site
   for (const Extents& block : choose_blocks(geometry, multigrid)) {
-    local = coarsened(local, block);
-    const auto sites = static_cast<double>(volume(local));
-    // The null vectors on one parity, P in 16 bits on both and once more on one, and ten coarse matrices a site.
-    kept += vectors * whole * (0.5 + 0.75 * 1.25) + 10 * matrix / 2 * sites + solving * width * whole / 2;
-    passing = std::max(passing, 1.25 * vectors * whole + 7 * batch * width * whole + 9 * matrix * sites);
-    whole = 2 * vectors * single * sites;
-    width = 1;
+    const bool finest = local == geometry.local();
+    const Extents coarse = coarsened(local, block);
+    // The unit is a single field on one parity. A sloppy one has this width, and one in blocks this padding.
+    const double half = numbers * single * static_cast<double>(volume(local)) / 2;
+    const double width = !finest || sloppy == Precision::Single ? 1 : sloppy == Precision::Half ? 0.55 : 2;
+    const double padded = 6 * single * aggregates_of(local, coarse, numbers).triples() * volume(coarse) / half;
+    const double matrices = 4 * vectors * vectors * single * static_cast<double>(volume(coarse));
+
+    // The null vectors, P in 16 bits on both parities and once more on one, and ten coarse matrices a site.
+    kept += vectors * (1 + 1.5 * padded) * half + 10 * matrices / 2;
+    // The fit of the smoother, or else the smoother itself and the transfers.
+    const double cycle =
+        std::max(1 + ((finest ? multigrid.smoothing : coarse_smoothing) + 1) * width, 1 + 3 * width + 2 * padded);
+    // Beside the operators' own fields: making P orthonormal, probing, or improving the vectors.
+    const double stage = std::max({(2 * vectors * padded + 4 * batch) * half,
+                                   (4 + 2 * padded) * batch * half + 9 * matrices, (2 + cycle) * batch * half});
+    setting_up += (1 + width + (finest ? 0 : gcr)) * batch * half + stage;
+    solving += (gcr + cycle + (finest ? 0 : 6)) * options.rhs * half;
+    local = coarse;
+    numbers = 2 * multigrid.vectors;
   }
+  const double half = numbers * single * static_cast<double>(volume(local)) / 2;
   // In floats while it is inverted, and then in 16 bits.
-  const double dense = pays_to_invert(geometry, local, multigrid.vectors) ? 1.5 * whole * whole / 4 / single : 0;
-  return kept + passing + dense + std::max<double>(solving, 40 * batch) * whole / 2;
+  const double dense = pays_to_invert(geometry, local, multigrid.vectors) ? 1.5 * half * half / single : 0;
+  return kept + dense + std::max(setting_up + 20 * batch * half, solving + 20 * options.rhs * half);
 }
 
 }  // namespace kdslash

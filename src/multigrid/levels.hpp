@@ -5,6 +5,9 @@
 
 namespace kdslash {
 
+// Terms of the smoother on every level but the finest.
+inline constexpr int coarse_smoothing = 8;
+
 // The block that makes each level from the one before. Throws if the lattice cannot be blocked as the options ask.
 std::vector<Extents> choose_blocks(const Geometry& geometry, const MultigridOptions& options);
 

@@ -1,6 +1,5 @@
 #include "multigrid/multigrid.hpp"
 
-#include "core/knob.hpp"
 #include "eigen/spectrum.hpp"
 #include "fields/matrix_products.hpp"
 #include "multigrid/levels.hpp"
@@ -48,10 +47,8 @@ std::vector<FermionField> random_vectors(int count, const LinearOperator& system
 std::vector<FermionField> coarse_null_vectors(int count, const CoarseSystem& system) {
   std::vector<FermionField> vectors = random_vectors(count, system);
   RoughSolver solver(system, nullptr);
-  for (int round = 0; round < knob("CROUNDS", 3); ++round)
-    transform_all(vectors, system, [&](FermionField& out, FermionField& in) {
-      solver.solve(out, in, knob("CNTOL", 0.05), knob("CNLIMIT", 20));
-    });
+  for (int round = 0; round < 3; ++round)
+    transform_all(vectors, system, [&](FermionField& out, FermionField& in) { solver.solve(out, in, 0.05, 20); });
   return vectors;
 }
 
@@ -104,9 +101,9 @@ FineSystem Multigrid::setup_system() const {
 // it does the same at any mass, also beyond the critical one.
 void Multigrid::find_null_vectors(const FineSystem& fine) {
   // In each pass the lowest modes gain this much on the others, which 16 bits can still resolve.
-  const double gain = knob("GAIN", 1e3);
-  const int degree = knob("DEGREE", 50);
-  const int passes = knob("PASSES", 2);
+  constexpr double gain = 1e3;
+  constexpr int degree = 40;
+  constexpr int passes = 2;
   const PositiveSystem normal(fine.sloppy().dirac(), Recipe::Iterated);
   const Interval spectrum = SpectrumProbe(normal).bounds();
   // The estimate of a small lowest eigenvalue is far too high.
@@ -171,8 +168,8 @@ Relation Multigrid::relate(Dagger dagger) {
   const std::complex<double> shift(1 / factor - 1, twist / factor - built_.twist);
   for (const auto& level : coarsenings_) level->coarse.set_shift({shift, std::conj(shift)});
   Coarsening& last = *coarsenings_.back();
-  const bool inverts = knob("DENSE", 1) == 1 && pays_to_invert(geometry_of(operators_.exact.lattice()),
-                                                               lattices_.back().local(), options_.vectors);
+  const bool inverts =
+      pays_to_invert(geometry_of(operators_.exact.lattice()), lattices_.back().local(), options_.vectors);
   if (inverts && !(last.inverse && last.inverse->shift() == last.coarse.shift())) last.inverse.emplace(last.coarse);
   return {factor, dagger};
 }
@@ -182,7 +179,7 @@ Cycle& Multigrid::cycle(Dagger dagger) {
   cycle_.reset();
   dagger_ = dagger;
   system_.emplace(operators_.single, operators_.sloppy, dagger);
-  return cycle_.emplace(*system_, coarsenings_, knob("SMOOTH", options_.smoothing), relate(dagger));
+  return cycle_.emplace(*system_, coarsenings_, options_.smoothing, relate(dagger));
 }
 
 std::vector<Level> Multigrid::levels() const {

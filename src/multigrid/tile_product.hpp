@@ -5,7 +5,6 @@
 // It may also have `then`, square tiles with as many rows. If it `goes_on`, each sum is multiplied by then_tile(task).
 #pragma once
 
-#include "core/knob.hpp"
 #include "multigrid/tiles.hpp"
 
 namespace kdslash {
@@ -153,11 +152,8 @@ struct TileProduct {
 template <int width, class Job>
 void launch_tile_product(const char* label, const Tiles& tiles, const Job& job, int tasks, int parts, int sources) {
   // One source waits for memory, so it wants many loads under way. Several wait for their arithmetic.
-  const int most_threads = !DeviceTraits::gpu
-                               ? 1
-                               : static_cast<int>(width == 1 ? knob("THREADS1", DeviceTraits::team_limit)
-                                                             : knob("THREADSN", DeviceTraits::team_limit / 2));
-  const Groups groups(tiles, parts, most_threads, static_cast<int>(width == 1 ? knob("LEAST1", 4) : knob("LEASTN", 4)));
+  constexpr int most_threads = !DeviceTraits::gpu ? 1 : DeviceTraits::team_limit / (width == 1 ? 1 : 2);
+  const Groups groups(tiles, parts, most_threads, 4);
   const int threads =
       (groups.count * tiles.strips() + DeviceTraits::warp - 1) / DeviceTraits::warp * DeviceTraits::warp;
   const TileProduct<width, Job> kernel = {tiles,   job,    parts,
@@ -170,8 +166,6 @@ void launch_tile_product(const char* label, const Tiles& tiles, const Job& job, 
 
 template <class Job>
 void multiply_tiles(const char* label, const Tiles& tiles, const Job& job, int tasks, int parts, int sources) {
-  if (sources > 1 && knob("WIDTH", 4) == 6)
-    return launch_tile_product<6, Job>(label, tiles, job, tasks, parts, sources);
   (sources == 1 ? launch_tile_product<1, Job> : launch_tile_product<4, Job>)(label, tiles, job, tasks, parts, sources);
 }
 

@@ -7,17 +7,6 @@
 namespace kdslash {
 namespace {
 
-Aggregates aggregates_of(const FermionField& fine, const Lattice& coarse) {
-  const Point extents = to_point(fine.lattice().local());
-  const Point blocks = to_point(coarse.local());
-  const Point block = {extents.x / blocks.x, extents.y / blocks.y, extents.z / blocks.z, extents.t / blocks.t};
-  const int site_triples = fine.shape().numbers_per_slice() / 6;
-  const int triples = (block.x * block.y * block.z * block.t + 1) / 2 * site_triples;
-  // Tiles of up to 96 numbers, in whole vectors of a host.
-  const int parts = (triples + 31) / 32;
-  return {block, blocks, site_triples, parts, ((triples + parts - 1) / parts + 7) / 8 * 8};
-}
-
 // Three numbers of a field, in the order of aggregates.
 struct Slot {
   int aggregate;
@@ -221,11 +210,20 @@ CoarseHalves halves_of(const FermionField& coarse) {
 
 }  // namespace
 
+Aggregates aggregates_of(const Extents& fine, const Extents& coarse, int numbers) {
+  const Point block = {fine[0] / coarse[0], fine[1] / coarse[1], fine[2] / coarse[2], fine[3] / coarse[3]};
+  const int site_triples = numbers / 6;
+  const int triples = (block.x * block.y * block.z * block.t + 1) / 2 * site_triples;
+  // Tiles of up to 96 numbers, in whole vectors of a host.
+  const int parts = (triples + 31) / 32;
+  return {block, to_point(coarse), site_triples, parts, ((triples + parts - 1) / parts + 7) / 8 * 8};
+}
+
 Transfer::Transfer(const Lattice& coarse, int vectors, Sites parity, FermionField x,
                    const std::function<void(FermionField& x, int first)>& fill)
     : coarse_(coarse),
       vectors_(vectors),
-      order_(aggregates_of(x, coarse)),
+      order_(aggregates_of(x.lattice().local(), coarse.local(), x.shape().numbers_per_slice())),
       restrictor_("kdslash::multigrid::restrictor", std::int64_t{2} * order_.count() * order_.parts, vectors,
                   3 * order_.tile_triples),
       prolongator_("kdslash::multigrid::prolongator", std::int64_t{order_.count()} * order_.parts,

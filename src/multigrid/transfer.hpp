@@ -30,6 +30,9 @@ struct Aggregates {
   KDSLASH_INLINE int triples() const { return parts * tile_triples; }  // of one parity, with padding
 };
 
+// For a rank's extents on both lattices, and so many numbers on a site of the finer.
+Aggregates aggregates_of(const Extents& fine, const Extents& coarse, int numbers);
+
 // Fields of the finer lattice may have any precision, and coarse ones are single. Every call is collective.
 class Transfer {
  public:

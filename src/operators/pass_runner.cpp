@@ -2,7 +2,6 @@
 
 #include <numbers>
 
-#include "core/knob.hpp"
 #include "core/message.hpp"
 #include "operators/cost.hpp"
 
@@ -199,34 +198,24 @@ const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
 // than a pass of its own would, which changes the last bits, and no choice of the tuner may do that. With 8, arithmetic
 // is the limit anyway.
 const SweepPlan* PassRunner::sweep_plan(const Pass& first, const Pass& second) {
-  const Family kind = family(first);
-  if (!DeviceTraits::sweeps || !has_sweep(kind) || family(second) != kind || context_.exchange || context_.phased() ||
-      context_.slices > 2 || format_.reconstruct == Reconstruct::Eight || second.epilogue != nullptr ||
-      first.in.packs == second.out.packs || knob("SWEEP", 1) == 0)
+  if (!has_sweep(family(first), precision_) || !has_sweep(family(second), precision_) || context_.exchange ||
+      context_.phased() || context_.slices > 1 || format_.reconstruct == Reconstruct::Eight ||
+      second.epilogue != nullptr || first.in.packs == second.out.packs)
     return nullptr;
-  const auto [known, is_new] = sweeps_.try_emplace(kind);
-  std::optional<SweepPlan>& plan = known->second;
-  if (!is_new) return plan ? &*plan : nullptr;
+  if (sweep_) return &*sweep_;
 
   // The links, the input, the field between the hops and the output.
   const auto site_bytes = static_cast<int>(context_.links.parities[0].span() * sizeof(Pack) / context_.layout.groups +
-                                           3 * record_bytes(precision_, 12, 64) / 64 * context_.slices);
-  const Kernels& kernels = built_kernels(kind, precision_);
-  const LaunchCase launch = {context_.layout.cell, context_.slices, site_bytes, kernels.max_groups(context_),
-                             precision_};
+                                           3 * record_bytes(precision_, 12, 64) / 64);
+  const Kernels& kernels = built_kernels(family(first), precision_);
+  const LaunchCase launch = {context_.layout.cell, 1, site_bytes, kernels.max_groups(context_), precision_};
   if (!pays_to_sweep(launch)) return nullptr;
   const auto take = [&](const SweepShape& shape) -> const SweepPlan& {
-    return plan && plan->shape() == shape ? *plan : plan.emplace(launch.cell, shape);
+    return sweep_ && sweep_->shape() == shape ? *sweep_ : sweep_.emplace(launch.cell, shape);
   };
   if (!tuner_) return &take(default_sweep(launch));
   const auto run = [&](const SweepShape& trial) { kernels.sweep(context_, first, second, take(trial)); };
-  const SweepShape best =
-      tuned_sweep(*tuner_, context_.lattice.comm(), concat(case_name_, ", sweep ", name(kind)), launch, run);
-  if (knob("SHOW", 0) == 1) {
-    const auto d = default_sweep(launch);
-    printf(" [%d %d %d, default %d %d]", best.groups_per_team, best.slab, best.lag, d.slab, d.lag);
-  }
-  return &take(best);
+  return &take(tuned_sweep(*tuner_, context_.lattice.comm(), case_name_ + ", sweep", launch, run));
 }
 
 void PassRunner::two_hops(const Pass& first, const Pass& second, Phases* phases) {

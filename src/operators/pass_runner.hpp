@@ -54,7 +54,7 @@ class PassRunner {
   std::optional<Tuner> tuner_;
   std::string case_name_;
   std::map<std::pair<Family, bool>, LaunchShape> shapes_;  // by family, and whether the pass reads x
-  std::map<Family, std::optional<SweepPlan>> sweeps_;
+  std::optional<SweepPlan> sweep_;
 };
 
 }  // namespace kdslash

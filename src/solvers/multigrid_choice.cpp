@@ -1,6 +1,5 @@
 #include "solvers/multigrid_choice.hpp"
 
-#include "core/knob.hpp"
 #include "multigrid/levels.hpp"
 #include "multigrid/multigrid.hpp"
 #include "solvers/deflation.hpp"
@@ -9,8 +8,8 @@ namespace kdslash {
 namespace {
 
 // In iterations of BiCGStab or Cg on one source, as docs/multigrid.md measures them.
-constexpr double setup_work = 3000;
-constexpr double solve_work = 200;
+constexpr double setup_work = DeviceTraits::gpu ? 3500 : 3000;
+constexpr double solve_work = DeviceTraits::gpu ? 120 : 200;
 
 // A smaller block leaves a coarse operator that costs more than the fine one.
 constexpr int least_block = 64;
@@ -102,10 +101,11 @@ Iteration& MultigridChoice::choose(Tally& tally, Iteration& usual) {
   set_up([&] {
     if (!interrupted || !was_multigrid) return;
     ++improvements_;
+    iteration_.reset();  // its fields make room
     multigrid_->improve();
   });
   tally.in_double = false;
-  tally.patience = improvements_ < max_improvements ? int(knob("POOR", poor_iterations)) : INT_MAX;
+  tally.patience = improvements_ < max_improvements ? poor_iterations : INT_MAX;
   tally.sloppy = std::max(tally.sloppy, operators_.sloppy.options().precision);
   return *iteration_;
 }

@@ -12,7 +12,7 @@ int plane_groups(const Point& extents) { return extents.x / 2 * extents.y; }
 
 // Teams of so many threads, with the slab and the lag as multiples of what usually serves best.
 SweepShape sweep_with(const LaunchCase& launch, int threads, double slab, double lag) {
-  const int groups = std::min({threads / launch.slices, launch.max_groups, plane_groups(launch.cell)});
+  const int groups = std::min({threads, launch.max_groups, plane_groups(launch.cell)});
   const double cached_groups = DeviceTraits::slab_bytes() / launch.group_bytes;
   // Slabs of nearly equal size.
   const double planes = std::clamp<double>(1.2 * slab * cached_groups / plane_groups(launch.cell), 1, launch.cell.z);
@@ -24,7 +24,7 @@ SweepShape sweep_with(const LaunchCase& launch, int threads, double slab, double
 // Shares are whole warps, so that no two write to one line of the cache.
 bool fits(const SweepShape& shape, const LaunchCase& launch) {
   return shape.groups_per_team > 0 && shape.groups_per_team <= std::min(launch.max_groups, plane_groups(launch.cell)) &&
-         shape.groups_per_team * launch.slices % DeviceTraits::warp == 0 && shape.slab > 0 && shape.lag >= 0;
+         shape.groups_per_team % DeviceTraits::warp == 0 && shape.slab > 0 && shape.lag >= 0;
 }
 
 // The longest lag leaves the two hops apart.

@@ -22,3 +22,14 @@ def test_only_core_asks_which_back_end_it_has():
     asking = re.compile(r"KOKKOS_ENABLE_|KDSLASH_GPU|__CUDA_ARCH__")
     paths = [path for top in ("src", "apps", "include") for path in (ROOT / top).rglob("*.?pp")]
     assert {path.parent.name for path in paths if asking.search(path.read_text(encoding="utf-8"))} == {"core"}
+
+
+def test_no_two_sources_can_share_a_device_lambda():
+    """nvcc keeps a lambda's host part apart in each source, so the linker's mix of two calls a null pointer.
+
+    A header may have one only in a template over its caller's own function object.
+    """
+    for path in (ROOT / "src").rglob("*.hpp"):
+        for function in path.read_text(encoding="utf-8").split("\n\n"):
+            if "KOKKOS_LAMBDA" in function:
+                assert re.search(r"template <class (Body|Element)>", function), path

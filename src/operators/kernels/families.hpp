@@ -1,7 +1,6 @@
 // Which hop and site term each family gives the kernel. Only the files that instantiate family_kernels include this.
 #pragma once
 
-#include "core/knob.hpp"
 #include "core/message.hpp"
 #include "operators/kernels/bare_kernel.hpp"
 #include "operators/kernels/exterior_hop.hpp"
@@ -96,18 +95,10 @@ void launch_sweep(const PassContext& context, Pass first, const Pass& second, co
   auto one = kernel_of<Term, PlainOutput<precision, 12, Reuse::Likely>>(context, first,
                                                                         FirstHop(context, first, natural), groups);
   auto two = kernel_of<Term, PlainOutput<precision, 12>>(context, second, SecondHop(context, second, natural), groups);
-  SweepKernel<decltype(one), decltype(two)> kernel = {one, two, plan};
-  kernel.plan.acquires = knob("ACQUIRE", 1) == 1;
-  constexpr Registers a = precision == Precision::Double   ? Registers::Most
-                          : precision == Precision::Single ? Registers::Many
-                                                           : Registers::Some;
-  constexpr Registers b = precision == Precision::Double   ? Registers::Most
-                          : precision == Precision::Single ? Registers::Some
-                                                           : Registers::Few;
-  if (knob("REG", 0) == 1)
-    return Kokkos::parallel_for(context.sweep_label, policy_for<b, Scalar<precision>>(one.sharing, plan.teams()),
-                                kernel);
-  Kokkos::parallel_for(context.sweep_label, policy_for<a, Scalar<precision>>(one.sharing, plan.teams()), kernel);
+  // With room for the loads of both hops, which measures faster than more threads.
+  constexpr Registers registers = precision == Precision::Double ? Registers::Most : Registers::Many;
+  Kokkos::parallel_for(context.sweep_label, policy_for<registers, Scalar<precision>>(one.sharing, plan.teams()),
+                       SweepKernel<decltype(one), decltype(two)>{one, two, plan});
 }
 
 // Turns the run-time choices of a pass into the template arguments of its kernel.
@@ -235,7 +226,7 @@ struct FamilyKernels : Kernels {
   }
 
   void sweep(const PassContext& context, const Pass& first, const Pass& second, const SweepPlan& plan) const override {
-    if constexpr (DeviceTraits::sweeps && has_sweep(family)) {
+    if constexpr (has_sweep(family, precision)) {
       if (context.links.reconstruct == Reconstruct::Twelve)
         return launch_sweep<precision, 12, Term>(context, first, second, plan);
       launch_sweep<precision, 18, Term>(context, first, second, plan);

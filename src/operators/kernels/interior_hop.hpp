@@ -50,7 +50,8 @@ class InteriorHop : public Legs {
     Spin::accumulate(number, sum, Legs::weight(number, step, psi.scale), Legs::link_times(number, site, step, half));
   }
 
-  // The hints around a leg change no result. Each keeps one kind of compiler from running out of registers.
+  // The hints around a leg change no result. They keep compilers from running out of registers: the first a
+  // CPU's, by leaving the sum in memory, and the second AMD's, by loading only a few legs ahead. CUDA needs neither.
   template <int number>
   KDSLASH_INLINE void add_leg_without_spills(Value& sum, const typename Legs::Site& site) const {
     add_leg<number>(Legs::lanes > 1 && number > 0 ? in_memory(sum) : sum, site);

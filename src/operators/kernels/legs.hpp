@@ -13,7 +13,7 @@ template <class Real>
 struct Step {
   int neighbour;  // its index in the input field
   Real weight;    // anisotropy, boundary sign, staggered phase and the scale of the stored links
-  int links = 0;  // the index of the site's links
+  int links = 0;  // the index of the site's links; in temporal gauge, most t legs share one record of unit links
   bool wraps = false;
 };
 
@@ -92,7 +92,7 @@ class OwnLegs : public HopDefaults {
     const Layout& layout = context.layout;
     const Point unit = Point{}.with(axis, 1);
     const int stride = axis == 0 ? 1 : natural_index(unit, layout.cell) / 2 * context.slices * lanes;
-    const int extent = layout.cell[axis];
+    const int extent = layout.cell[axis];  // of one cell, while `cells` counts them
     const int lane_stride = natural_index(unit, layout.cells);
     const int lane_bits = (layout.cells[axis] - 1) * lane_stride;  // those that number the cells along the axis
 
@@ -106,7 +106,8 @@ class OwnLegs : public HopDefaults {
       }
       return kdslash::bit_cast<Real>(values);
     };
-    // A real factor at the edge joins the weight, and any other is kept as a phase.
+    // `context.weight` is the anisotropy. The factor at the edge is that of the boundary condition, or 0 if the leg
+    // goes to another rank. A real one joins the weight, and any other is kept as a phase.
     const T scale = static_cast<T>(context.weight(axis) * stencil_.scale(number));
     const auto edge = context.faces.active(axis) ? 0 : context.edge_factor(stencil_.leg(number).side());
     const bool real = edge.imag() == 0;

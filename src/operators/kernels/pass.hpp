@@ -77,8 +77,10 @@ struct PassContext {
   }
 };
 
-constexpr bool has_sweep(Family family) {
-  return family == Family::Wilson || family == Family::Clover || family == Family::Doublet;
+// In 16 bits a sweep gains nothing, since arithmetic is the limit. With a clover term its kernel is too large for nvcc
+// to inline, and every thread would then copy all arguments.
+constexpr bool has_sweep(Family family, Precision precision) {
+  return DeviceTraits::sweeps && family == Family::Wilson && precision != Precision::Half;
 }
 
 // The kernels of one family, which all queue on the default instance unless given another.

@@ -39,7 +39,7 @@ class TwistTerm {
   static constexpr Staging staging = Staging::None;
 
   TwistTerm(const PassContext& /*context*/, const Pass& pass)
-      : x_(pass.x), first_(pass.first, 1), second_(pass.second, 1) {}
+      : x_(pass.x), first_(pass.first, /*factor=*/1), second_(pass.second, /*factor=*/1) {}
 
   template <class Real>
   KDSLASH_STAGE Vector<Real, count> finish(const Place& place, const Vector<Real, count>& hop) const {

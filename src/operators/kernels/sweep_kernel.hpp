@@ -25,8 +25,7 @@ class SweepLegs : public OwnLegs<precision, 1, WilsonStencil<precision, reals>, 
                                              const HalfSpinor<Real>& half) const {
     const Leg leg = this->stencil_.leg(number);
     if constexpr (second) {
-      const int far_end = this->order_.slices().quotient(step.neighbour);
-      const int index = leg.axis == 3 && !step.wraps ? links_.inner_time_index(far_end) : far_end;
+      const int index = leg.axis == 3 && !step.wraps ? links_.inner_time_index(step.neighbour) : step.neighbour;
       return transport(adjoint(links_.template load<1, reals, Reuse::Never>(index, leg.side() ^ 1)), half);
     } else {
       return transport(links_.template load<1, reals, Reuse::Likely>(step.links, leg.side()), half);

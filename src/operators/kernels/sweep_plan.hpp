@@ -16,7 +16,6 @@ class SweepPlan {
 
   SweepPlan(const Point& extents, const SweepShape& shape);
 
-  bool acquires = true;
   const SweepShape& shape() const { return shape_; }
   int teams() const { return static_cast<int>(tasks_.size()); }
 
@@ -37,7 +36,7 @@ class SweepPlan {
     if (const int i = team.team_rank(); i < task.planes * planes_around) {
       const Plane& plane =
           planes_(plane_around(task.first_plane + i / planes_around, i % planes_around, extent_z_, extent_t_));
-      await_flag<Reach::Device>(&plane.done, static_cast<Flag>((ticket >> 32U) + 1) * plane.shares, acquires);
+      await_flag<Reach::Device>(&plane.done, static_cast<Flag>((ticket >> 32U) + 1) * plane.shares);
     }
     team.team_barrier();
     return task;
