@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <cstdint>
 
 #include <complex>
 #include <vector>
