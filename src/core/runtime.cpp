@@ -88,7 +88,6 @@ std::vector<std::string> start_kokkos(std::vector<std::string> arguments, int no
 
 // A forked child must leave the GPU to its parent, and Kokkos's static objects would abort it for that.
 void end_forked_child(int status, void* /*argument*/) {
-  if (!is_forked_child) return;
   std::fflush(nullptr);
   std::_Exit(status);
 }
@@ -115,8 +114,11 @@ Runtime::Runtime(int& argc, char** argv) : owns_kokkos_(!Kokkos::is_initialized(
                                           ? rank_in(*node_of(MPI_COMM_WORLD))
                                           : launcher_node_rank().value_or(rank_in(MPI_COMM_WORLD)));
   }
-  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-  if (DeviceTraits::gpu) on_exit(end_forked_child, nullptr);
+  pthread_atfork(nullptr, nullptr, [] {
+    is_forked_child = true;
+    // Only now, so that it comes before the destructors of all static objects so far.
+    if (DeviceTraits::gpu) on_exit(end_forked_child, nullptr);
+  });
   if (rank_in() != 0) return;
   for (const std::string& option : unknown) warn("Kokkos did not take the option " + option);
 }

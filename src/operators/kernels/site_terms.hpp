@@ -58,7 +58,16 @@ class TwistTerm {
                                        const Vector<Real, count>& psi) {
     if constexpr (count == 12) {
       KDSLASH_UNROLL
-      for (int i = 0; i < 12; ++i) sum[i].add(Real(twist * scale), times_i(psi[(i + 6) % 12]));
+      for (int i = 0; i < 12; ++i) {
+        const Real factor = twist * scale;
+        const Complex<Real> z = times_i(psi[(i + 6) % 12]);
+        // Left to itself, a GPU's compiler fuses now this product and now the one in `sum`, so kernels' bits differ.
+        if constexpr (DeviceTraits::gpu) {
+          sum[i] = {std::fma(factor, z.re, sum[i].re), std::fma(factor, z.im, sum[i].im)};
+        } else {
+          sum[i].add(factor, z);
+        }
+      }
     }
   }
 
