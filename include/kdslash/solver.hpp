@@ -47,7 +47,7 @@ void list_options(MultigridOptions& o, const auto& option) {
 struct SolverOptions {
   double tolerance = 1e-10;  // on the true residual |b - M x| / |b|
   int max_iterations = 10000;
-  // Without one it is default_method, which on a CPU gives way to Multigrid when the work ahead repays the set-up.
+  // Without one it is default_method, which gives way to Multigrid when the work ahead repays the set-up.
   std::optional<Method> method = std::nullopt;
   // Of the iterations. By default, the fastest precision and compression that the links allow. Either way the result is
   // corrected in double, and so are the iterations done if a narrower precision turns out to be too narrow.
