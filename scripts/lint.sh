@@ -7,7 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 cd "$root"
 
 install_test_dependencies
-install_packages git clang-format-19 clang-tidy-19 shellcheck python3-venv
+install_packages git clang-format-19 clang-tidy-22 shellcheck python3-venv
 # A folder of its own, since clang-tidy cannot read GCC's precompiled headers, and takes one source at a time.
 # Nothing is built there.
 build=$root/build/tidy
@@ -30,6 +30,6 @@ check "$venv/bin/ruff" format --check scripts tests python examples benchmarks p
 check "$venv/bin/mypy"
 # Headers are checked through their users. Kernel templates have only generated users, of which the 16-bit ones
 # reach the most code.
-check xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 --quiet --config-file=.clang-tidy -p "$build" \
+check xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 --quiet --config-file=.clang-tidy -p "$build" \
   < <(find "$build/src/passes" -name '*_Half.cpp' -print0 && git ls-files -z '*.cpp')
 exit "$status"
