@@ -24,7 +24,7 @@ enum class Need : std::uint8_t {
   Nothing,  // it has ended, or seems to have, which the next update will tell
 };
 
-KDSLASH_INLINE bool is_finite(double x) { return x - x == 0; }
+KDSLASH_INLINE bool is_finite(double x) { return x - x == 0; }  // NOLINT(misc-redundant-expression)
 
 // The source has norm 1. A name that ends in 2 is a square.
 struct Convergence {

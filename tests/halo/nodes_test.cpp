@@ -2,9 +2,8 @@
 #include "core/system.hpp"
 #include "support.hpp"
 
-int MPI_Comm_split_type(MPI_Comm comm, int /*type*/, int key, MPI_Info /*info*/,
-                        MPI_Comm* node) {  // NOLINT(readability-inconsistent-declaration-parameter-name)
-  return PMPI_Comm_split(comm, kdslash::rank_in() / 2, key, node);
+int MPI_Comm_split_type(MPI_Comm comm, int /*type*/, int key, MPI_Info /*info*/, MPI_Comm* newcomm) {
+  return PMPI_Comm_split(comm, kdslash::rank_in() / 2, key, newcomm);
 }
 
 namespace kdslash::test {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <map>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -35,7 +36,7 @@ void kokkosp_push_profile_region(const char* label) {
 
 void kokkosp_begin_parallel_reduce(const char* label, std::uint32_t /*device*/, std::uint64_t* /*kernel*/) {
   if (std::string_view(label) != "kdslash::fermion::largest") return;
-  if (const char* good = std::getenv("KDSLASH_GOOD_CASES"); good != nullptr && cases <= std::atoi(good)) return;
+  if (const char* good = std::getenv("KDSLASH_GOOD_CASES"); good != nullptr && cases <= std::stoi(good)) return;
   // Some versions of Kokkos give the address of a header before the data, which must stay as it is.
   constexpr std::size_t header = 16;
   for (const auto& [data, bytes] : fields) {

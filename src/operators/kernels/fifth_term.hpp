@@ -160,7 +160,7 @@ class FifthTerm {
   KDSLASH_INLINE Array<HalfSpinor<Real>, 2> closed(const Staged<Real>* stage, int item, int items) const {
     // Whole items are aligned, so they load in packs.
     Staged<Real> own = stage[item];
-    const auto* const closings =
+    const auto* const closings =  // NOLINTNEXTLINE(bugprone-sizeof-expression): they follow the steps
         reinterpret_cast<const Coefficient*>(table(stage, items)) + 2 * ls() * sizeof(Step) / sizeof(Coefficient);
     KDSLASH_UNROLL
     for (int chirality = 0; chirality < 2; ++chirality) {
