@@ -2,6 +2,7 @@
 
 #include "algebra/spinor.hpp"
 #include "fields/site_access.hpp"
+#include "multigrid/levels.hpp"
 #include "multigrid/tile_product.hpp"
 
 namespace kdslash {
@@ -211,7 +212,7 @@ CoarseHalves halves_of(const FermionField& coarse) {
 }  // namespace
 
 Aggregates aggregates_of(const Extents& fine, const Extents& coarse, int numbers) {
-  const Point block = {fine[0] / coarse[0], fine[1] / coarse[1], fine[2] / coarse[2], fine[3] / coarse[3]};
+  const Point block = to_point(coarsened(fine, coarse));
   const int site_triples = numbers / 6;
   const int triples = (block.x * block.y * block.z * block.t + 1) / 2 * site_triples;
   // Tiles of up to 96 numbers, in whole vectors of a host.
