@@ -2,9 +2,9 @@
 #pragma once
 
 #include <mpi.h>
-#include <cstdint>
 
 #include <complex>
+#include <cstdint>
 #include <vector>
 
 namespace kdslash {

@@ -12,12 +12,12 @@ namespace kdslash {
 template <Precision precision, class Legs>
 class InteriorHop : public Legs {
   using Spin = typename Legs::Spin;
+  using Legs::in_;  // the accessor of ψ
   using Input = Fermions<precision, Spin::count>;
   using Value = Vector<typename Legs::Real, Spin::count>;
 
  public:
-  InteriorHop(const PassContext& context, const Pass& pass, const Blocking& blocking)
-      : Legs(context, pass, blocking), in_(pass.in) {}
+  using Legs::Legs;
 
   KDSLASH_INLINE Value operator()(const typename Legs::Site& site) const {
     Value sum;
@@ -57,8 +57,6 @@ class InteriorHop : public Legs {
     add_leg<number>(Legs::lanes > 1 && number > 0 ? in_memory(sum) : sum, site);
     if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) finish_before_next_load<Spin::count>(sum);
   }
-
-  Input in_;
 };
 
 }  // namespace kdslash

@@ -49,10 +49,9 @@ class OwnLegs : public HopDefaults {
     // A field of one parity holds every other site along x, so there the index follows x / 2.
     const int offset = axis == 0 ? ((distance + (site.point.x & 1)) >> 1) * in_.slices() * lanes : distance;
     const Real weight = wraps ? route.wrapped.weight : route.inner.weight;
-    const int own = site.place.group * lanes;
     return {.neighbour = in_.index(site.place) + offset,
             .weight = stencil_.negative(number, site.point) ? -weight : weight,
-            .links = axis == 3 && !wraps ? stencil_.links.inner_time_index(own) : own,
+            .links = stencil_.links.record(site.place.group * lanes, /*inner_time=*/axis == 3 && !wraps),
             .wraps = wraps};
   }
 

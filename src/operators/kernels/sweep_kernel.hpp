@@ -25,7 +25,7 @@ class SweepLegs : public OwnLegs<precision, 1, WilsonStencil<precision, reals>, 
                                              const HalfSpinor<Real>& half) const {
     const Leg leg = this->stencil_.leg(number);
     if constexpr (second) {
-      const int index = leg.axis == 3 && !step.wraps ? links_.inner_time_index(step.neighbour) : step.neighbour;
+      const int index = links_.record(step.neighbour, /*inner_time=*/leg.axis == 3 && !step.wraps);
       return transport(adjoint(links_.template load<1, reals, Reuse::Never>(index, leg.side() ^ 1)), half);
     } else {
       return transport(links_.template load<1, reals, Reuse::Likely>(step.links, leg.side()), half);

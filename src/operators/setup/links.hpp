@@ -55,14 +55,19 @@ class Links {
   Links(const PackedLinks& links, int parity)
       : data_(links.parities.at(parity).data()),
         scale_(static_cast<Scalar<precision>>(links.scale)),
-        unit_(links.unit),
+        time_first_(std::max(links.unit, 0)),
+        time_stride_(links.unit < 0 ? 1 : 0),
         reconstruct_(links.reconstruct) {}
 
   KDSLASH_INLINE Scalar<precision> scale() const { return scale_; }
 
-  // Where to read a t link that does not cross an edge. In temporal gauge all sites share one record, which stays in
-  // the cache.
-  KDSLASH_INLINE int inner_time_index(int index) const { return unit_ < 0 ? index : unit_; }
+  // Where to read a link of the site `index`. In temporal gauge, the t links that cross no edge (`inner_time`) share
+  // one record, which stays in the cache: their stride is zero.
+  KDSLASH_INLINE int record(int index, bool inner_time) const {
+    // Ahead of the choice, or nvcc works out an address for each case, which costs 3% in half precision.
+    const int inner = time_first_ + time_stride_ * index;
+    return inner_time ? inner : index;
+  }
 
   // The streaming hint measures faster in floating point only.
   template <int lanes, int stored = reals, Reuse reuse = precision == Precision::Half ? Reuse::Likely : Reuse::Never>
@@ -95,7 +100,8 @@ class Links {
  private:
   Pack* data_;
   Scalar<precision> scale_;
-  int unit_;
+  int time_first_;
+  int time_stride_;
   Reconstruct reconstruct_;
 };
 
