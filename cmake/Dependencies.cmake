@@ -18,7 +18,7 @@ else()
 endif()
 
 if((Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP) AND KDSLASH_NCCL)
-  find_package(NCCL)
+  find_package(NCCL 2.14)  # the first whose communicators need not block
 endif()
 
 if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)

@@ -190,28 +190,29 @@ GaugeField gauge_of_name(const std::string& name, const Texts& texts, std::optio
   return gauge;
 }
 
+GaugeFormat format_for(const Path& path, const std::optional<std::string>& format) {
+  const auto kind = format ? chosen("format", *format, choices_of(GaugeFormat())) : io::format_of_name(path);
+  if (!kind) throw Error(concat("the extension of ", path, " names no format; give format: nersc, ildg or npy"));
+  return *kind;
+}
+
 // The new links, and the plaquette after each update.
-std::pair<GaugeField, std::vector<double>> generated(const GaugeField& start, const Texts& texts) {
+std::pair<GaugeField, std::vector<double>> generated(const GaugeField& start, const Texts& texts,
+                                                     const std::optional<Path>& out,
+                                                     const std::optional<std::string>& format) {
   Options options(texts);
-  const std::uint64_t seed = options.seed();
+  const std::uint64_t seed = options.seed(start.chain() ? start.chain()->seed : 1);
   const auto chain = options.take<HeatBath>();
+  const auto files = options.take(out ? Ensemble{*out, format_for(*out, format)} : Ensemble());
   options.finish();
   GaugeField gauge(start.lattice());
-  std::vector<std::complex<double>> links(start.lattice().local_volume() * GaugeField::numbers_per_site);
-  start.read(0, links);
-  gauge.write(0, links);
-  std::vector<double> plaquettes;
-  generate(gauge, chain, seed, [&](int /*updates*/) {
-    heed_interrupt(gauge.lattice().ranks());
-    plaquettes.push_back(measure(gauge).plaquette);
-  });
-  return {gauge, plaquettes};
+  copy_links(gauge, start);
+  const auto updated = [&](const ChainRun& /*run*/) { heed_interrupt(gauge.lattice().ranks()); };
+  return {gauge, generate_ensemble(gauge, chain, seed, files, {updated}).plaquettes};
 }
 
 void write_links(const GaugeField& gauge, const Path& path, const std::optional<std::string>& format) {
-  const auto kind = format ? chosen("format", *format, choices_of(GaugeFormat())) : io::format_of_name(path);
-  if (!kind) throw Error(concat("the extension of ", path, " names no format; give format: nersc, ildg or npy"));
-  write_gauge(gauge, path, *kind);
+  write_gauge(gauge, path, format_for(path, format));
 }
 
 // Faces in floats cannot carry all that a double field holds, and its own range was all that `load` knew of.
@@ -239,7 +240,7 @@ void bind_fields(nb::module_& module) {
              const Lattice& lattice = gauge.lattice();
              return std::array{lattice.global(), lattice.local(), lattice.grid(), lattice.origin()};
            })
-      .def("generated", generated)
+      .def("generated", generated, nb::arg(), nb::arg().none(), nb::arg().none())
       .def("measure", measure)
       .def("store", store<GaugeField>)
       .def("write", write_links, nb::arg(), nb::arg().none())

@@ -52,8 +52,7 @@ class Options {
     return action;
   }
 
-  std::uint64_t seed() {
-    std::uint64_t value = 1;
+  std::uint64_t seed(std::uint64_t value = 1) {
     take("seed", [&](const std::string& text) { value = parse_seed(text); });
     return value;
   }

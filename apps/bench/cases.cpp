@@ -220,7 +220,7 @@ std::size_t suite_size(const std::string& suite) {
 }
 
 SolverOptions suite_solver(const Case& item) {
-  if (!item.label.empty()) return {.max_iterations = 30000, .method = item.method};
+  if (!item.label.empty()) return {.method = item.method};
   return {.tolerance = 1e-8, .method = Method::Cg, .sloppy = item.options.precision};
 }
 

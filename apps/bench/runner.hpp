@@ -76,8 +76,8 @@ class Runner {
     return result;
   }
 
-  // Those of the last case. Collective.
-  void describe_links_to(Report& report) const { links_->describe_to(report); }
+  // Those of the last case.
+  const Links& links() const { return *links_; }
 
  private:
   static void gather_transports(const Operator& dirac, Measurement& result) {

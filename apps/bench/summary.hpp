@@ -78,6 +78,8 @@ inline void read_stored(const std::string& option, const std::string& path,
       const auto time = result.at("time_us").get<double>();
       if (time <= 0) throw Error(concat("a time_us of ", time, " is not above zero"));
     }
+    if (!document.value("complete", true))
+      warn(MPI_COMM_WORLD, concat("'", path, "' is the result of a run that did not finish"));
     read(document);
   } catch (const Error& error) {
     throw refusal(error.what());

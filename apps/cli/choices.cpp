@@ -58,6 +58,7 @@ void check_unused_options(const Settings& settings, const std::vector<Action>& a
   if (!settings.pion.masses.empty()) refuse("--mass", "--masses takes its place");
   if (link_files(settings, actions).empty()) {
     if (settings.reading.stored_phases != StoredPhases::None) refuse("--stored-phases", "no links come from a file");
+    refuse("--link-length", "no links come from a file");
     refuse("--tile", concat("it repeats the links of a file, and these are ", settings.gauge, "; use --lattice"));
   }
 

@@ -208,6 +208,8 @@ Subcommand declare_gauge(CLI::App& app) {
                  "config.lime --out config.nersc --format nersc");
   add_links_output(sub);
   add_links(sub, "FILE", "")->required();
+  sub.add({"--link-length", "1|3", "", "3 for long links, where --stored-phases needs it and they do not show it"},
+          [](Settings& s, Text text) { s.reading.link_length = parse_integer(text, 1, 3); });
   sub.add_table([](Settings& s) { return parameters(s.options.stout); });
   add_lattice(sub, "NAME");
   return sub;
@@ -218,6 +220,7 @@ Subcommand declare_generate(CLI::App& app) {
                  "Make links of the Wilson gauge action, by a heat bath that starts from --gauge",
                  "--beta 6.0 --lattice 8x8x8x8 --updates 200 --out config.lime");
   add_links_output(sub);
+  sub.add_table([](Settings& s) { return parameters(s.ensemble); });
   add_links(sub, "--gauge", "unit");
   add_lattice(sub, "NAME");
   return sub;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/progress.hpp"
+#include "gauge/stored_signs.hpp"
 #include "io/file_name.hpp"
 #include "operators/actions/description.hpp"
 
@@ -26,6 +27,8 @@ std::map<std::string, std::string> given_files(const Settings& settings, const s
   }
   return files;
 }
+
+int length_of(const std::string& role) { return role == "long_links" ? 3 : 1; }
 
 }  // namespace
 
@@ -62,7 +65,7 @@ GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std
                          {.tile = settings.reading.tile,
                           .progress = progress.percentage(),
                           .stored_phases = in_doubt ? StoredPhases::MilcIfShown : settings.reading.stored_phases,
-                          .link_length = role == "long_links" ? 3 : 1});
+                          .link_length = role.empty() ? settings.reading.link_length : length_of(role)});
 }
 
 GaugeField built_in_links(const Settings& settings, const Lattice& lattice) {
@@ -93,14 +96,6 @@ std::optional<GaugeFormat> output_format(const Settings& settings) {
                      "': the extension names no format that can be written; add --format nersc, ildg or npy"));
 }
 
-void write_links(const Settings& settings, const GaugeField& gauge, GaugeFormat format, const Report& report) {
-  {
-    ProgressLine progress("writing links");
-    write_gauge(gauge, settings.out, format, progress.percentage());
-  }
-  report.print("written", concat(settings.out, " (", name(format), ")"));
-}
-
 void check_link_sources(const Settings& settings, const Action& action) {
   if (settings.has("--gauge") || !needs_thin_links(settings, {action})) return;
   const auto given = given_files(settings, {action});
@@ -119,7 +114,9 @@ void check_link_sources(const Settings& settings, const Action& action) {
 }
 
 Links::Links(const Settings& settings, const Lattice& lattice, const std::vector<Action>& actions)
-    : gauge_(needs_thin_links(settings, actions) ? thin_links(settings, lattice) : GaugeField(lattice)) {
+    : hops_on_thin_(actions.empty() ||
+                    std::ranges::any_of(actions, [&](const Action& one) { return hops_on_gauge(settings, one); })),
+      gauge_(needs_thin_links(settings, actions) ? thin_links(settings, lattice) : GaugeField(lattice)) {
   for (const auto& [label, path] : given_files(settings, actions))
     given_.emplace(label, read(settings, lattice, label + "_links", path));
 }
@@ -132,26 +129,39 @@ GaugeField Links::read(const Settings& settings, const Lattice& lattice, const s
                    {"checksum", file.has_checksum ? file.checksum : "absent"},
                    {"tile", settings.reading.tile},
                    {"plaquette", file.observables.plaquette}};
-  if (settings.reading.stored_phases != StoredPhases::None) origins_[key]["stored_phases"] = "milc";
+  if (settings.reading.stored_phases != StoredPhases::None)
+    origins_[key]["stored_phases"] = name_of_choice(settings.reading.stored_phases);
+  // A sign that was not declared is taken out by the operators. A shell source meets no t link.
+  const bool looks = file.signs_taken_out == StoredPhases::None && (key != "gauge" || hops_on_thin_);
+  origins_[key]["signs_taken_out"] = name_of_choice(
+      looks ? signs_to_take_out(file.gauge, length_of(key), "the links of " + path) : file.signs_taken_out);
   return file.gauge;
 }
 
 GaugeField Links::thin_links(const Settings& settings, const Lattice& lattice) {
   if (settings.gauge_is_file()) return read(settings, lattice, "gauge", settings.gauge);
+  const GaugeField links = built_in_links(settings, lattice);
   origins_["gauge"] = {{"source", settings.gauge}};
   if (settings.gauge != "unit") origins_["gauge"]["seed"] = settings.seed;
-  if (settings.gauge == "quenched") origins_["gauge"].update(describe_options(settings.chain));
-  return built_in_links(settings, lattice);
+  if (const auto chain = links.chain()) origins_["gauge"].update({{"beta", chain->beta}, {"updates", chain->update}});
+  origins_["gauge"]["signs_taken_out"] = "none";
+  return links;
 }
 
-void Links::describe_to(Report& report) const {
+Json Links::record_in(Report& report) const {
   Json origins = origins_;
   if (origins.contains("gauge") && !origins["gauge"].contains("plaquette"))
     origins["gauge"]["plaquette"] = measure(gauge_).plaquette;
   report.json().update(origins);
+  return origins;
+}
+
+void Links::describe_to(Report& report) const {
+  const Json origins = record_in(report);
   for (const auto& [key, origin] : origins.items()) {
     Json facts = origin;
     facts.erase("source");
+    if (facts.at("signs_taken_out") == "none") facts.erase("signs_taken_out");
     report.print(key == "gauge" ? "gauge field" : key.substr(0, key.find('_')) + " links",
                  concat(origin.at("source").get<std::string>(), " (", to_text(facts), ')'));
   }

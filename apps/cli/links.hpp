@@ -15,14 +15,14 @@ std::vector<std::string> link_files(const Settings& settings, const std::vector<
 void check_link_sources(const Settings& settings, const Action& action);
 // Where their links come from, for a reader.
 std::string links_label(const Settings& settings, const std::vector<Action>& actions);
-// Applies --tile and --stored-phases, and shows progress. `role` is "gauge", "fat_links" or "long_links". Collective.
+// Applies --tile and --stored-phases, and shows progress. `role` is "gauge", "fat_links" or "long_links", or empty if
+// that is not known. Collective.
 GaugeFile read_links(const Settings& settings, const Lattice& lattice, const std::string& role,
                      const std::string& path);
 // Where --gauge names no file. Collective.
 GaugeField built_in_links(const Settings& settings, const Lattice& lattice);
 // That of links for --out; empty if none are to be written.
 std::optional<GaugeFormat> output_format(const Settings& settings);
-void write_links(const Settings& settings, const GaugeField& gauge, GaugeFormat format, const Report& report);
 
 // The links of --gauge, --fat and --long.
 class Links {
@@ -35,11 +35,14 @@ class Links {
   Action attach(Action action) const;
   // Says enough of each field to find it again. Collective.
   void describe_to(Report& report) const;
+  // The same in the JSON alone, which this returns.
+  Json record_in(Report& report) const;
 
  private:
   GaugeField thin_links(const Settings& settings, const Lattice& lattice);
   GaugeField read(const Settings& settings, const Lattice& lattice, const std::string& key, const std::string& path);
 
+  bool hops_on_thin_;
   Json origins_ = Json::object();
   GaugeField gauge_;
   std::map<std::string, GaugeField> given_;  // by parameter

@@ -15,7 +15,6 @@
 #include "cli/values.hpp"
 #include "core/host.hpp"
 #include "halo/carriers.hpp"
-#include "io/atomic_file.hpp"
 #include "io/file_name.hpp"
 #include "operators/actions/description.hpp"
 
@@ -101,8 +100,11 @@ std::string file_text(const Json& json) { return json.dump(1, ' ', false, Json::
 }  // namespace
 
 Report::Report(const Settings& settings, const std::vector<std::string>& command_line)
-    : root_(rank_in() == 0), json_path_(settings.json), ranks_(rank_infos(MPI_COMM_WORLD)) {
+    : root_(rank_in() == 0), json_path_(settings.json), out_path_(settings.out), ranks_(rank_infos(MPI_COMM_WORLD)) {
   check_outputs(settings);
+  on_root("--json", [&] {
+    if (!json_path_.empty() && json_path_ != "-" && !is_stream(json_path_)) json_space_.emplace(json_path_, 0);
+  });
   if (ranks_share_a_gpu(ranks_))
     warn(MPI_COMM_WORLD, "ranks share a GPU, so times say nothing about scaling; start one rank for each GPU");
   json()["schema"] = 1;
@@ -127,31 +129,67 @@ int Report::fail(const std::string& cause) const {
   return 1;
 }
 
-void Report::save() const {
-  on_root("--json", [&] {
-    if (json_path_ == "-") {
-      delete last_words.exchange(new std::string(file_text(json_)));
-      for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, speak_and_end);
-    } else if (!json_path_.empty() && !is_stream(json_path_)) {
-      write_text_atomically(json_path_, file_text(json_));
-    }
-  });
+Report::~Report() {
+  try {
+    if (!unsent_.empty()) write_json(unsent_);
+  } catch (const Error& error) {
+    std::cerr << "kdslash: error: " << error.what() << '\n';
+  }
 }
 
-void Report::finish() const {
+void Report::write_json(const std::string& text) {
+  json_space_.reset();
+  delete last_words.exchange(nullptr);
+  if (json_path_ == "-") {
+    std::cout << text << std::flush;
+  } else {
+    write_text_atomically(json_path_, text);
+  }
+}
+
+void Report::save() try {
+  if (!root_ || json_path_.empty()) return;
+  if (json_path_ != "-" && !is_stream(json_path_)) return write_json(file_text(json_));
+  unsent_ = file_text(json_);
+  if (json_path_ != "-" || !SignalGuard::handlers_are_fatal) return;
+  delete last_words.exchange(new std::string(unsent_));
+  for (const int signal : {SIGINT, SIGTERM}) {
+    if (std::signal(signal, speak_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+} catch (const Error& error) {
+  warn(error.what());
+}
+
+void Report::add_result(const Json& result) {
+  json_["complete"] = false;
+  json_["results"].push_back(result);
+  save();
+}
+
+void Report::reserve_out(std::int64_t numbers) {
+  if (!out_path_.empty()) on_root("--out", [&] { out_space_.emplace(out_path_, numbers); });
+}
+
+void Report::write_out(const std::function<void(const std::string&)>& write, const std::string& mark) {
+  if (out_path_.empty()) return;
+  std::filesystem::path path = out_path_;
+  path.replace_filename(path.stem().string() + mark + path.extension().string());
+  save();
+  on_root("--out", [&] { out_space_.reset(); });
+  write(path);
+  print("written", path);
+}
+
+void Report::finish() {
   const Json& system = json_.at("system");
   if (system.contains("unused_gpu"))
     print(concat("\nThis node's ", text_of(system.at("unused_gpu")),
                  " GPU went unused, since this build runs on the CPU. ",
                  "To use it, put a Kokkos and\na Kokkos Kernels that were built for it on CMAKE_PREFIX_PATH, and run ",
                  "scripts/run.sh: see docs/install.md."));
+  unsent_.clear();
   on_root("--json", [&] {
-    if (json_path_ == "-") {
-      delete last_words.exchange(nullptr);
-      std::cout << file_text(json_) << std::flush;
-    } else if (!json_path_.empty()) {
-      write_text_atomically(json_path_, file_text(json_));
-    }
+    if (!json_path_.empty()) write_json(file_text(json_));
   });
   on_root("standard output", [&] {
     if (!std::cout && !reader_left_) throw Error("cannot be written");

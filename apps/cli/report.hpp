@@ -5,6 +5,7 @@
 
 #include "cli/geometry.hpp"
 #include "core/system.hpp"
+#include "io/atomic_file.hpp"
 #include "options/parameter.hpp"
 
 namespace kdslash::app {
@@ -13,6 +14,10 @@ class Report {
  public:
   // Refuses output paths that cannot be written or that name an input, and warns if ranks share a GPU. Collective.
   Report(const Settings& settings, const std::vector<std::string>& command_line);
+  // A run that ends with an error still gives a stream what it had saved.
+  ~Report();
+  Report(const Report&) = delete;
+  Report& operator=(const Report&) = delete;
 
   // A line on standard output, unless the JSON goes there.
   void print(const std::string& line = "") const;
@@ -23,15 +28,26 @@ class Report {
 
   Json& json() { return json_; }
   const std::vector<RankInfo>& ranks() const { return ranks_; }
-  // Keeps the JSON so far from being lost if the run is killed. Collective.
-  void save() const;
+  // Keeps the JSON so far from being lost if the run is killed or fails. Trouble with that is left to `finish`.
+  void save();
+  // Adds one of several results, and saves them as incomplete.
+  void add_result(const Json& result);
+  // Holds the space of --out, if that is given, for so many complex numbers. Collective.
+  void reserve_out(std::int64_t numbers);
+  // Saves the JSON, and only then writes --out, which is larger and likelier to fail. A `mark` goes before the name's
+  // extension. Collective.
+  void write_out(const std::function<void(const std::string& path)>& write, const std::string& mark = "");
   // Writes the JSON, if it was asked for, and throws if any output was lost. Collective.
-  void finish() const;
+  void finish();
 
  private:
+  void write_json(const std::string& text);
+
   bool root_;
   mutable bool reader_left_ = false;  // as `head` does, which loses nothing that was wanted
-  std::string json_path_;
+  std::string json_path_, out_path_;
+  std::optional<Reservation> json_space_, out_space_;
+  std::string unsent_;  // saved for a stream, which takes one text only
   std::vector<RankInfo> ranks_;
   Json json_;
 };

@@ -74,6 +74,7 @@ struct Settings {
 
   // gauge and generate
   std::optional<GaugeFormat> format;
+  Ensemble ensemble;
 
   bool has(const std::string& option) const { return given.contains(option); }
   bool gauge_is_file() const { return gauge != "random" && gauge != "weak" && gauge != "quenched" && gauge != "unit"; }

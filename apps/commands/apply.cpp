@@ -44,6 +44,7 @@ int apply(const Settings& settings, Report& report) {
                      operator_memory(geometry, action, form, options),
                  concat(name(action), " on the lattice ", to_string(geometry.global)));
 
+  report.reserve_out(volume(geometry.global) * shape.slices * shape.numbers_per_slice());
   const Links links(settings, make_lattice(settings, geometry), {action});
   FermionField field(links.gauge().lattice(), shape, Precision::Double);
   read_fermion(field, settings.in);
@@ -66,14 +67,13 @@ int apply(const Settings& settings, Report& report) {
     vanished = apply_scaled(make_operator(links.gauge(), links.attach(action), exact), field, form, dagger) > 0;
   }
   if (vanished) throw Error("the result underflows" + in_precision + "small");
-  write_fermion(field, settings.out);
 
   report_case(settings, action, options, geometry,
               concat(name(action), ' ', name(form), settings.dagger ? " dagger" : ""), report);
   report.json()["form"] = name(form);
   report.json()["dagger"] = settings.dagger;
   links.describe_to(report);
-  report.print("written", settings.out);
+  report.write_out([&](const std::string& path) { write_fermion(field, path); });
   return 0;
 }
 

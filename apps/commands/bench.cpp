@@ -205,11 +205,13 @@ int bench(const Settings& settings, Report& report) {
       // The table starts only now, so that the links' warnings and refusals do not land inside it.
       if (first && &item == &cases.front()) {
         print_heading(settings, bandwidth, report);
-        if (settings.suite == "solvers") runner.describe_links_to(report);
+        if (settings.suite == "solvers") runner.links().describe_to(report);
+        if (!link_files(settings, settings.actions).empty()) runner.links().record_in(report);
         report.print(table.header());
       }
       if (first || !measured.verdict.passed()) print_result(report, table, item, entry);
-      report.json()["results"].push_back(entry);
+      // A later round is saved only when it is whole.
+      first ? report.add_result(entry) : report.json()["results"].push_back(entry);
     }
   };
   BurnIn burn_in(settings.duration.value_or(0), report);
@@ -218,6 +220,7 @@ int bench(const Settings& settings, Report& report) {
     while (burn_in.add_round()) run_round(false);
     burn_in.conclude();
   }
+  report.json()["complete"] = true;
   if (!settings.suite.empty()) report_score(settings.suite, report);
   const int status = baseline ? report_baseline(settings, baseline->device(),
                                                 baseline->missing_from(report.json().at("results")), report)

@@ -78,7 +78,7 @@ int comms(const Settings& given, Report& report) {
         {entry.at("kind"), carrier == asked ? asked : concat(asked, " (", carrier, ')'), entry.value("axis", ""),
          entry.at("bytes").dump(), fixed(entry.at("time_us"), 2), scatter_text(entry.at("scatter"), entry.at("noisy")),
          entry.contains("gb_s") ? fixed(entry.at("gb_s"), 3) : "", entry.at("verified") ? "PASS" : "FAIL"}));
-    report.json()["results"].push_back(entry);
+    report.add_result(entry);
     failures += entry.at("verified") ? 0 : 1;
   };
   for (const Transport transport : settings.transports) {
@@ -94,7 +94,7 @@ int comms(const Settings& given, Report& report) {
     launch_nothing();
     fence();
   });
-  report.json()["kernel_us"] = kernel.at("time_us");
+  report.json().update({{"kernel_us", kernel.at("time_us")}, {"complete", true}});
   report.print(concat("\nAn empty kernel and the wait for it take ", fixed(kernel.at("time_us"), 2), " us"));
   return failures == 0 ? 0 : report.fail(concat(failures, " exchanges delivered wrong data"));
 }

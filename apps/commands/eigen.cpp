@@ -62,16 +62,16 @@ int eigen(const Settings& settings, Report& report) {
     report.print("memory a rank", format_bytes(memory(settings.eigen.count)));
     return 0;
   }
+  const FieldShape shape = field_shape(action);
+  report.reserve_out(volume(geometry.global) * settings.eigen.count * shape.slices * shape.numbers_per_slice());
   options.tuner = make_tuner(settings);
   const Links links(settings, make_lattice(settings, geometry), {action});
   links.describe_to(report);
   const Modes modes = find_modes(settings, links, action, options);
   report_transports(report);
   const int status = report_modes(settings, modes, report);
-  if (status != 0 || settings.out.empty()) return status;
-  write_fermions(modes.vectors, settings.out);
-  report.print("written", settings.out);
-  return 0;
+  if (status == 0) report.write_out([&](const std::string& path) { write_fermions(modes.vectors, path); });
+  return status;
 }
 
 }  // namespace kdslash::app

@@ -1,13 +1,13 @@
 // kdslash gauge: checks, describes and converts a gauge file.
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
-#include "cli/values.hpp"
+#include "cli/progress.hpp"
 
 namespace kdslash::app {
 namespace {
 
 GaugeFile chosen_links(const Settings& settings, const Lattice& lattice) {
-  if (settings.gauge_is_file()) return read_links(settings, lattice, "gauge", settings.gauge);
+  if (settings.gauge_is_file()) return read_links(settings, lattice, "", settings.gauge);
   const GaugeField links = built_in_links(settings, lattice);
   return {.gauge = links, .format = {}, .has_checksum = false, .observables = measure(links)};
 }
@@ -33,6 +33,12 @@ void report_file(const Settings& settings, const GaugeFile& file, const Geometry
   show("link_trace", measured.link_trace, fixed, 12);
   show("unitarity_error", measured.unitarity_error, scientific, 1);
   show("determinant_error", measured.determinant_error, scientific, 1);
+  report.json()["signs_taken_out"] = name_of_choice(file.signs_taken_out);
+  if (file.signs_taken_out != StoredPhases::None) report.print("signs taken out", name_of_choice(file.signs_taken_out));
+  if (const auto chain = file.gauge.chain()) {
+    report.json()["chain"] = {{"beta", chain->beta}, {"seed", chain->seed}, {"update", chain->update}};
+    report.print("chain", to_text(report.json().at("chain")));
+  }
   report.json()["antiperiodic_sign"] = measured.antiperiodic_sign;
   if (measured.antiperiodic_sign) report.print("antiperiodic sign", "in the links; operators apply it once");
 }
@@ -46,6 +52,7 @@ int gauge(const Settings& settings, Report& report) {
   const Geometry geometry = choose_geometry(settings, {}, benchmark_extents());
   require_memory(MPI_COMM_WORLD, gauge_memory(geometry, 1 + std::min(settings.options.stout.steps, 2)),
                  "a gauge field of " + to_string(geometry.global));
+  report.reserve_out(volume(geometry.global) * GaugeField::numbers_per_site);
   GaugeFile file = chosen_links(settings, make_lattice(settings, geometry));
   if (settings.options.stout.steps > 0) {
     Json smearing = describe_options(settings.options.stout);
@@ -56,7 +63,10 @@ int gauge(const Settings& settings, Report& report) {
     file.observables = measure(file.gauge);
   }
   report_file(settings, file, geometry, report);
-  if (format) write_links(settings, file.gauge, *format, report);
+  report.write_out([&](const std::string& path) {
+    ProgressLine progress("writing links");
+    write_gauge(file.gauge, path, *format, progress.percentage());
+  });
   return 0;
 }
 

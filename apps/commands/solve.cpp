@@ -81,6 +81,9 @@ int solve(const Settings& settings, Report& report) {
   const Lattice lattice = make_lattice(settings, plan.geometry);
   const FieldShape shape = settings.physical ? FieldShape() : field_shape(plan.action, plan.options.rhs);
   const std::size_t several = settings.shifts.size() + settings.pion.masses.size();
+  report.reserve_out(lattice.global_volume() *
+                     std::max<std::int64_t>(std::ssize(settings.shifts) + std::ssize(settings.pion.masses), 1) *
+                     shape.slices * shape.numbers_per_slice());
   FermionField b(lattice, shape, Precision::Double);
   std::vector<FermionField> x;
   while (x.size() < std::max<std::size_t>(several, 1)) x.emplace_back(lattice, shape, Precision::Double);
@@ -97,9 +100,14 @@ int solve(const Settings& settings, Report& report) {
     report.json()["bandwidth_gb_s"] = bandwidth / 1e9;
     report.print("copy bandwidth", fixed(bandwidth / 1e9, 1) + " GB/s");
   }
-  if ((result.converged || settings.keep_unconverged) && !settings.out.empty()) {
-    several > 0 ? write_fermions(x, settings.out) : write_fermion(x[0], settings.out);
-    report.print("written", settings.out);
+  const auto write = [&](const std::string& path) {
+    several > 0 ? write_fermions(x, path) : write_fermion(x[0], path);
+  };
+  if (result.converged || settings.keep_unconverged) {
+    report.write_out(write);
+  } else if (std::ranges::any_of(result.sources, &SourceResult::converged)) {
+    // Those that did converge are kept, under a name that no script takes for the whole result.
+    report.write_out(write, ".partial");
   }
   return status;
 }

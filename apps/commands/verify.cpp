@@ -130,12 +130,15 @@ int verify(const Settings& settings, Report& report) {
   const Geometry geometry = choose_geometry(settings, actions, default_local);
   check_memory(settings, geometry, actions);
   const Links links(settings, make_lattice(settings, geometry), actions);
+  links.record_in(report);
   const std::optional<Tuner> tuner = make_tuner(settings);
 
   const Table table = make_table(settings, actions);
   Json results = Json::array();
   for (const Action& action : actions) {
     std::vector<Row> rows = check_action(settings, geometry, links.gauge(), links.attach(action), tuner, results);
+    report.json().update({{"complete", false}, {"results", results}});
+    report.save();
     if (&action == &actions.front()) {
       report.print(concat("Lattice ", to_text(geometry), "; gauge field: ", links_label(settings, actions)));
       report.print("Errors against the CPU reference, by precision and reals a link; * is beyond the tolerance\n");
@@ -150,8 +153,7 @@ int verify(const Settings& settings, Report& report) {
   const auto passed =
       std::count_if(results.begin(), results.end(), [](const Json& entry) { return entry.at("verified").get<bool>(); });
   const auto failed = std::ssize(results) - passed;
-  report.json()["verified"] = failed == 0;
-  report.json()["results"] = results;
+  report.json().update({{"complete", true}, {"verified", failed == 0}});
   report.print(concat('\n', failed == 0 ? "PASS: " : "FAIL: ", passed, " of ", results.size(), " cases agree"));
   return report_checks(report);
 }

@@ -1,5 +1,6 @@
 // Links in double precision, as the user gives them. The operators add the boundary sign and the staggered phases.
-// If the links hold the antiperiodic sign already, it is still applied once; if they hold the phases, they are refused.
+// Links that hold either already can be declared. Without that, a sign that they prove to hold is still applied once,
+// and those with staggered phases or a twist along t are refused.
 #pragma once
 
 #include <array>
@@ -7,12 +8,32 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "kdslash/lattice.hpp"
 
 namespace kdslash {
+
+// What links hold of the signs that the operators supply.
+enum class StoredPhases : std::uint8_t {
+  None,          // nothing is declared
+  Milc,          // MILC's staggered phases, and its antiperiodic sign unless they prove to lack that
+  MilcIfShown,   // the same, but links that plainly have no phases are taken as undeclared
+  Bare,          // no boundary sign and no staggered phases, whatever their determinants say
+  Antiperiodic,  // that sign, on the t links that cross the boundary, beside any other phases
+  All,           // every sign and phase, so that the operators add none and `time_boundary` changes no result
+};
+
+// How far a heat bath has brought some links. NERSC and ILDG files keep it, so that the chain can go on.
+struct ChainRecord {
+  double beta = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t key = 0;    // of the random numbers, from the seed and the links that the chain began with
+  std::int64_t update = 0;  // the number of the last
+  std::int64_t goal = 0;    // that at which its run was to end. Above `update`, the run is unfinished
+};
 
 // Four 3x3 complex matrices a site, on the device. U_mu(x) joins x to x + mu.
 // A handle: copies share their links. Host arrays are [site, mu, row, column].
@@ -33,12 +54,21 @@ class GaugeField {
   // The links of some global sites, on every rank. Collective, with the same list everywhere.
   std::vector<std::complex<double>> gather(std::span<const Coordinates> sites) const;
 
+  // Says what the links hold, now and when others are written into this field. They stay as they are. Collective.
+  void declare(StoredPhases phases);
+  StoredPhases stored_phases() const;
+  // Empty unless the links are those of a heat bath, unchanged.
+  std::optional<ChainRecord> chain() const;
+
   struct Data;
-  const Data& data() const;
+  Data& data() const;
 
  private:
   std::shared_ptr<Data> data_;
 };
+
+// Copies the links, with their declaration and their chain, between fields of one lattice.
+void copy_links(GaugeField& to, const GaugeField& from);
 
 // Random links depend on the seed and the global site alone. All that follows is collective.
 
@@ -49,17 +79,19 @@ GaugeField weak_gauge(const Lattice& lattice, std::uint64_t seed);
 
 // The Markov chain of the Wilson gauge action. An update is one sweep of the heat bath and four of overrelaxation.
 struct HeatBath {
-  double beta = 6.0;
+  // By default that of the links' chain, or 6 for built-in links. Other links need one.
+  std::optional<double> beta = std::nullopt;
   int updates = 400;  // which thermalise 32⁴ sites at β = 6 from unit links
 };
 
 void list_options(HeatBath& o, const auto& option) {
-  option("beta", o.beta, "Coupling of the Wilson gauge action", 0, 1e6);
+  option("beta", o.beta, "Coupling of the Wilson gauge action; 6, or for a file what that records", 0, 1e6);
   option("updates", o.updates, "Each is a heat-bath sweep and four of overrelaxation", 1, 100000000);
 }
 
-// Updates SU(3) links in place, and calls `updated`, if given, after each update. The random numbers depend on the seed
-// and on the links that it starts from, so a chain may be continued with the same seed.
+// Updates SU(3) links in place, without any sign that they hold, and calls `updated`, if given, after each update. With
+// the seed of their chain it goes on as if that had never stopped. Else its random numbers depend on the seed and on
+// the links that it starts from.
 void generate(GaugeField& gauge, const HeatBath& chain, std::uint64_t seed,
               const std::function<void(int updates)>& updated = nullptr);
 // The same from unit links.

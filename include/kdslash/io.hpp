@@ -19,16 +19,10 @@ std::string_view name(GaugeFormat format);
 // Called now and then with the fraction done.
 using Progress = std::function<void(double fraction)>;
 
-// Staggered phases in a file's links. A file that shows phases which were not declared is refused.
-enum class StoredPhases : std::uint8_t {
-  None,
-  Milc,         // MILC's phases and its antiperiodic sign, which are taken out on reading
-  MilcIfShown,  // the same, but links that plainly have no phases are taken too
-};
-
 struct ReadOptions {
   Extents tile = {1, 1, 1, 1};  // the lattice repeats the file's field this often along each axis
   Progress progress = nullptr;
+  // MILC's phases and a declared antiperiodic sign are taken out, and the field is then declared Bare.
   StoredPhases stored_phases = StoredPhases::None;
   // 3 for long links, else 1. It is needed only to take the sign out of links whose determinants do not show it.
   std::optional<int> link_length = std::nullopt;
@@ -36,8 +30,7 @@ struct ReadOptions {
 
 void list_options(ReadOptions& o, const auto& option) {
   option("tile", o.tile, "Repeat the links of a file this often along each axis", 1, max_extent);
-  option("stored-phases", o.stored_phases,
-         "Staggered phases, with the antiperiodic sign, to take out of a file's links");
+  option("stored-phases", o.stored_phases, "The signs that a file's links hold; none declares nothing");
 }
 
 struct GaugeFile {
@@ -45,7 +38,8 @@ struct GaugeFile {
   GaugeFormat format;
   bool has_checksum;  // a checksum that disagrees is refused
   GaugeObservables observables;
-  std::string checksum = {};  // in hexadecimal; empty without one
+  std::string checksum = {};                          // in hexadecimal; empty without one
+  StoredPhases signs_taken_out = StoredPhases::None;  // on reading: None, Antiperiodic or Milc
 };
 
 // The extents of the field in a file, or none if the file does not record them.
@@ -59,6 +53,35 @@ GaugeField read_gauge(const Lattice& lattice, const std::filesystem::path& path,
 // name whose extension promises another format.
 void write_gauge(const GaugeField& gauge, const std::filesystem::path& path, GaugeFormat format,
                  const Progress& progress = nullptr);
+
+// A run of the heat bath whose links go to files.
+struct Ensemble {
+  std::filesystem::path out = {};  // for the last links; without one, nothing is written
+  GaugeFormat format = GaugeFormat::Ildg;
+  int save_every = 0;  // keeps the links of every so many updates too, as NAME.000100.EXTENSION
+};
+
+void list_options(Ensemble& o, const auto& option) {
+  option("save-every", o.save_every, "Also keep a numbered file after every so many updates; 0 for none", 0);
+}
+
+// What a call of generate_ensemble has done so far.
+struct ChainRun {
+  ChainRecord reached;
+  std::vector<double> plaquettes = {};  // after each of its updates, the last of which is `reached.update`
+  double update_seconds = 0;            // of all of them
+};
+
+struct ChainCallbacks {
+  std::function<void(const ChainRun&)> updated = nullptr;
+  std::function<void(const ChainRun&)> saving = nullptr;  // before the last links so far are written
+};
+
+// As generate, but no more than a few seconds of work can be lost. The space of `out` is reserved first. The last whole
+// update is written there now and then, and before a signal such as SIGTERM or an exception of `updated` ends the run.
+// The same call then finishes it, and one of another chain is refused.
+ChainRun generate_ensemble(GaugeField& gauge, const HeatBath& chain, std::uint64_t seed, const Ensemble& files,
+                           const ChainCallbacks& callbacks = {});
 
 // Fermion arrays are [slice, t, z, y, x, spin, colour], without the slice axis for one slice and without the spin axis
 // for one spin. Input is complex64 or complex128 in either byte order, in C or Fortran order; output is complex128.

@@ -44,9 +44,12 @@ void list_options(MultigridOptions& o, const auto& option) {
   option("mg-rounds", o.rounds, "Rounds in which its set-up improves the null vectors", 0, 20);
 }
 
+// As `max_iterations`: a solve goes on for as long as its residual keeps falling.
+inline constexpr int no_limit = std::numeric_limits<int>::max();
+
 struct SolverOptions {
   double tolerance = 1e-10;  // on the true residual |b - M x| / |b|
-  int max_iterations = 10000;
+  int max_iterations = no_limit;
   // Without one it is default_method, which gives way to Multigrid when the work ahead repays the set-up.
   std::optional<Method> method = std::nullopt;
   // Of the iterations. By default, the fastest precision and compression that the links allow. Either way the result is
@@ -63,7 +66,7 @@ struct SolverOptions {
 
 void list_options(SolverOptions& o, const auto& option) {
   option("tolerance", o.tolerance, "Bound on the true residual |b - Mx| / |b|", above_zero);
-  option("max-iterations", o.max_iterations, "Give up after this many", 1);
+  option("max-iterations", o.max_iterations, "Give up after this many; by default only when it gets no further", 1);
   option("solver", o.method, "The method; auto starts with bicgstab or cg, and may turn to multigrid", "auto");
   option("sloppy", o.sloppy, "Precision of the iterations, which rises if it must", "auto");
   option("deflate", o.deflate, "Find so many low modes first, and take them out of every solve", 0, max_modes);

@@ -12,6 +12,9 @@ from . import _arrays, _core
 from ._arrays import Array
 from ._calls import brief, together
 
+# The options of a chain that also make its built-in start.
+_SHARED_WITH_START = {"weak": ("seed",), "random": ("seed",), "quenched": ("seed", "beta")}
+
 
 class Gauge:
     """Links on a lattice, from `kdslash.gauge`. They never change. Extents and coordinates are (x, y, z, t)."""
@@ -112,7 +115,8 @@ def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options
     The names are "unit", "weak", "random" and "quenched", which takes `beta` and `updates` as `generate` does.
     `comm` is a communicator of mpi4py; by default all ranks take part. The options are `lattice` or `local_lattice`,
     `grid`, `partition`, `transport` and `overlap`; `tile` for a file, `seed` for random links, and those of `smeared`.
-    `stored_phases="milc"` takes MILC's staggered phases and antiperiodic sign out of a file or an array.
+    `stored_phases` says what a file or an array holds: "bare", "antiperiodic", "milc" or "all"; long links may also
+    need `link_length=3`.
     `cartesian_axes="tz"` keeps the places of a Cartesian communicator, and names the axis of each of its dimensions.
     """
     if smearing := {name: options.pop(name) for name in list(options) if name.startswith("stout_")}:
@@ -130,16 +134,30 @@ def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options
         return Gauge(_core.Gauge.of_array(_arrays.memory(source), given, handle), ranks)
 
 
-def generate(start: Gauge | str | os.PathLike[str] | Array = "unit", **options: object) -> Gauge:
+def generate(
+    start: Gauge | str | os.PathLike[str] | Array = "unit",
+    *,
+    out: str | os.PathLike[str] | None = None,
+    format: str | None = None,
+    **options: object,
+) -> Gauge:
     """New links of the Wilson gauge action, by `updates` of a heat bath at `beta`, with `seed`.
 
-    `start` is a `Gauge`, or what `gauge` takes, with its options. The result has the `plaquettes` of the updates.
+    `start` is a `Gauge`, or what `gauge` takes, with its options. Links that record their chain go on with its `beta`
+    and `seed`, and other links that are not built in need a `beta`. The result has the `plaquettes` of the updates.
+
+    `out` and `format` name a file for the links, and `save_every` keeps numbered ones too. A run that is interrupted
+    leaves its last whole update there, and the same call finishes it.
     """
-    chain = {name: options.pop(name) for name in ("beta", "updates", "seed") if name in options}
+    chain = {name: options.pop(name) for name in ("beta", "updates", "seed", "save_every") if name in options}
     if not isinstance(start, Gauge):
-        start, options = gauge(start, **options), {}
-    with together(start._ranks, "generate", **texts(chain | options)):
-        core, plaquettes = start._core.generated(texts(chain | options))
+        shared = _SHARED_WITH_START.get(start, ()) if isinstance(start, str) else ()
+        start, options = gauge(start, **options, **{name: chain.get(name) for name in shared}), {}
+    if format is not None and out is None:
+        raise _core.Error("format is that of out; give out too")
+    path, kind = None if out is None else _path(out), None if format is None else text(format)
+    with together(start._ranks, "generate", **texts(chain | options), out=path, format=kind):
+        core, plaquettes = start._core.generated(texts(chain | options), path, kind)
     result = Gauge(core, start._ranks)
     result.plaquettes = plaquettes
     return result

@@ -69,19 +69,22 @@ class Solver(OnLinks[_core.Solver]):
         b: Field | Array,
         guess: Field | Array = None,
         *,
-        dagger: bool = False,
+        dagger: bool | None = None,
         physical: bool = False,
-        keep_unconverged: bool = False,
+        keep_unconverged: bool | None = None,
     ) -> Solution:
         """From `guess` or zero. With `dagger`, it solves M† x = b.
+
+        `dagger` and `keep_unconverged` are by default the solver's.
 
         With `physical`, a 5D operator takes a 4D source and gives the 4D solution.
 
         A solve that does not converge raises nothing and says so. Reading its `x` then raises `Error`, unless
         `keep_unconverged` asked for the best one found, as for a restart.
         """
-        physical, keeps = switch("physical", physical), switch("keep_unconverged", keep_unconverged) or self._keeps
-        dagger = switch("dagger", dagger) or self._dagger
+        physical = switch("physical", physical)
+        keeps = self._keeps if keep_unconverged is None else switch("keep_unconverged", keep_unconverged)
+        dagger = self._dagger if dagger is None else switch("dagger", dagger)
         with together(self._ranks, "solve", b=kind(b), guess=kind(guess), physical=physical, dagger=dagger):
             if physical and (dagger or guess is not None):
                 raise _core.Error(f"physical and {'dagger' if dagger else 'a guess'} do not go together; leave one out")
@@ -125,6 +128,7 @@ class Pion:
     failure: str
     unresolved_slices: list[int]  # those that are not good to 1e-6
     propagator: npt.NDArray[np.complex128] | None  # if asked for: its first axis is 3 * spin + colour of the source
+    correlators: list[npt.NDArray[np.float64] | None]  # one for each mass, which is None only if that mass failed
 
 
 def pion(gauge: Gauge, operator: str = "wilson", **options: object) -> Pion:
@@ -147,4 +151,5 @@ def pion(gauge: Gauge, operator: str = "wilson", **options: object) -> Pion:
         failure=next((result.solves.failure for result in results if result.solves.failure), ""),
         unresolved_slices=sorted({slice_ for result in results for slice_ in result.unresolved_slices}),
         propagator=np.array(fields)[pick] if converged and fields[0] else None,
+        correlators=[np.array(result.correlator) if result.solves.converged else None for result in results],
     )

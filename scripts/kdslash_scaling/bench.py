@@ -124,6 +124,7 @@ class Bench:
     burn_in: BurnIn | None = None
     throttling: tuple[str, ...] = ()  # the causes that any GPU gave
     missing_cases: int = 0  # of the baseline
+    complete: bool = True  # whether the run came to its end
 
 
 def failed_rank_names(results: list[Result]) -> list[str]:
@@ -282,6 +283,7 @@ def parse_bench(document: dict[str, Any]) -> Bench:
         burn_in=_parse_burn_in(document) if "burn_in" in document else None,
         throttling=_throttling(document),
         missing_cases=int(document.get("baseline", {}).get("missing_cases", 0)),
+        complete=bool(document.get("complete", True)),
     )
 
 

@@ -81,7 +81,7 @@ def _has_link_files(options: list[str]) -> bool:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--gauge", default="random", type=str.lower)
     gauge = parser.parse_known_args(options)[0].gauge
-    return gauge not in ("random", "weak", "unit") or bool(_names(options) & {"--fat", "--long"})
+    return gauge not in ("random", "weak", "quenched", "unit") or bool(_names(options) & {"--fat", "--long"})
 
 
 def _weak_arguments(options: list[str], grid: Extents) -> list[str]:

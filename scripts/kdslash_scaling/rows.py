@@ -53,7 +53,7 @@ def _series_names(cases: list[Case]) -> list[str]:
 
 def _point_row(point: Point, outcome: Outcome, index: int, series: str) -> Row:
     row = Row(point.name, series, point.cases[index], outcome.state, outcome.reason, outcome.bench)
-    if outcome.bench:
+    if outcome.bench and index < len(outcome.bench.results):
         row = replace(row, checked=outcome.bench.results[index])
     if outcome.bench and outcome.state is State.DONE:
         return replace(

@@ -21,6 +21,12 @@ def command(binary: str, arguments: list[str]) -> list[str]:
     return [binary, *([] if arguments[:1] in (["bench"], ["solve"]) else ["bench"]), *arguments]
 
 
+def _as_planned(case: Case) -> Case:
+    """Without what a plan may not know: a solve's choice of method and precision, and in early plans the transport."""
+    solve = case.form.endswith(" solve")
+    return replace(case, transport="", form="solve" if solve else case.form, precision="" if solve else case.precision)
+
+
 class State(Enum):
     DONE = "ok"
     FAILED = "failed"
@@ -73,6 +79,9 @@ class Study:
             return Outcome(State.FAILED, reason=str(error), unreadable=True)
         except OSError as error:
             return Outcome(State.FAILED, reason=f"{result} cannot be read: {error.strerror}", unreadable=True)
+        if not bench.complete and not bench.burn_in and all(result.verified for result in bench.results):
+            state = State.FAILED if status else State.PENDING
+            return Outcome(state, reason=f"only {len(bench.results)} of {len(point.cases)} cases have finished")
         if failed := [result for result in bench.results if not result.verified]:
             reason = "a result disagrees with the reference" if failed[0].iterations is None else "a solve failed"
             return Outcome(State.FAILED, bench, reason + where_failed(failed))
@@ -123,10 +132,8 @@ class Study:
 
     def _read_result(self, point: Point) -> Bench:
         bench = read_bench(self.file(point, "json"))
-        # The first plans did not record the transport.
-        if [replace(result.case, transport="") for result in bench.results] != [
-            replace(case, transport="") for case in point.cases
-        ]:
+        planned = point.cases if bench.complete else point.cases[: len(bench.results)]
+        if [_as_planned(result.case) for result in bench.results] != [_as_planned(case) for case in planned]:
             raise InputError(f"the cases or grids of {self.file(point, 'json')} are not the planned ones")
         return bench
 

@@ -45,6 +45,7 @@ def _doubts(bench: Bench) -> list[str]:
         f"Slow: {listed(slow, MOST_NAMED)}.": slow,
         f"{len(behind)} cases are behind the baseline, down to {min(behind, default=0):.2f} of its speed.": behind,
         f"{bench.missing_cases} cases of the baseline were not run.": bench.missing_cases,
+        "The run was cut short, so some of its cases are missing.": not bench.complete and not burn_in,
         f"GPUs were throttled by {' and '.join(faults)}.": faults,
         f"The times of {noisy} cases scatter too widely.": noisy,
         f"The ranks share {shares}.": shares,

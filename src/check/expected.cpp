@@ -23,19 +23,21 @@ int reach(const Application& application) {
 struct LinkCopies {
   std::vector<LinkCopy> copies;
   std::vector<reference::LinkField reference::Links::*> roles;
+  LinkUse use;
 
-  LinkCopies(const GaugeField& gauge, const Action& action) {
-    const auto* improved = std::get_if<ImprovedStaggered>(&action);
-    if (improved == nullptr || !improved->fat_links || !improved->long_links) add(gauge, &reference::Links::thin);
+  LinkCopies(const GaugeField& gauge, const Application& application)
+      : use{field_shape(application.action).spins == 1, application.time_boundary} {
+    const auto* improved = std::get_if<ImprovedStaggered>(&application.action);
+    if (improved == nullptr || !improved->fat_links || !improved->long_links) add(gauge, 1, &reference::Links::thin);
     if (improved != nullptr) {
-      add(improved->fat_links, &reference::Links::fat_links);
-      add(improved->long_links, &reference::Links::long_links);
+      add(improved->fat_links, 1, &reference::Links::fat_links);
+      add(improved->long_links, 3, &reference::Links::long_links);
     }
   }
 
-  void add(const std::optional<GaugeField>& gauge, reference::LinkField reference::Links::* role) {
+  void add(const std::optional<GaugeField>& gauge, int length, reference::LinkField reference::Links::* role) {
     if (!gauge) return;
-    copies.emplace_back(bare_links(*gauge, "the links").links);
+    copies.emplace_back(bare_links(*gauge, length, use, "the links"));
     roles.push_back(role);
   }
 
@@ -76,7 +78,7 @@ Expected::Expected(const GaugeField& gauge, const Application& application, std:
       values_.insert(values_.end(), site.begin(), site.end());
     }
   };
-  LinkCopies host(gauge, application.action);
+  LinkCopies host(gauge, application);
   if (coverage == Coverage::Sample) evaluate(host.links(&LinkCopy::recorder));
   for (LinkCopy& links : host.copies) {
     if (coverage == Coverage::Whole) links.want_surroundings(reach(application));

@@ -65,6 +65,18 @@ using View = Kokkos::View<Data, Kokkos::LayoutLeft, Memory>;
 template <class Data, class Where = Memory>
 using Unmanaged = Kokkos::View<Data, Kokkos::LayoutLeft, Where, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
+// A View with several indices. Kokkos 5 works out an offset in the type of the indices, which an int would overflow.
+template <class Data>
+struct WideView : View<Data> {
+  using Narrow = View<Data>;
+  using Narrow::Narrow;
+
+  template <class... Index>
+  KDSLASH_INLINE auto& operator()(Index... index) const {
+    return Narrow::operator()(static_cast<std::int64_t>(index)...);
+  }
+};
+
 inline auto uninitialised(const std::string& label) { return Kokkos::view_alloc(Kokkos::WithoutInitializing, label); }
 
 inline void wait_for(const Space& space, [[maybe_unused]] const char* label) {

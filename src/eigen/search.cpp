@@ -64,7 +64,7 @@ class Search {
       if (modes_.iterations >= eigen_.max_iterations)
         modes_.failure = concat("the limit of ", eigen_.max_iterations, " iterations was reached");
       if (worst > target() && modes_.failure.empty()) learn_from(worst);
-      if (worst > target() && modes_.failure.empty()) filter();
+      if (worst > target() && modes_.failure.empty() && !std::exchange(widened_, false)) filter();
     }
     modes_.converged = modes_.failure.empty();
     modes_.eigenvalues.assign(space_.values.begin(), space_.values.begin() + eigen_.count);
@@ -149,6 +149,26 @@ class Search {
   // A residual that rounding alone may cause.
   double rounding() const { return 1e-12 * std::max(std::abs(spectrum_.lower), std::abs(spectrum_.upper)); }
 
+  // Where more nearly equal eigenvalues lie together than there are vectors, those stay mixtures of them all. No filter
+  // of a modest degree tells them apart, so the residuals stay about as large as the Ritz values are spread.
+  bool cuts_cluster(double worst) const { return space_.values.back() - space_.values[eigen_.count - 1] < 30 * worst; }
+
+  // Adds spare vectors, as many as the cluster has shown so far, if there is room for them.
+  bool widen() {
+    const FermionField& vector = space_.vectors.front();
+    const double reach = 30 * last_worst_, last = space_.values[eigen_.count - 1];
+    const auto near = std::ranges::count_if(space_.values, [&](double value) { return value > last - reach; });
+    const int size =
+        static_cast<int>(std::min(dimension_, static_cast<double>(space_.size() + std::max<long>(near, 16))));
+    const double bytes = static_cast<double>(vector.bytes()) * (size - space_.size());
+    if (size == space_.size() || !has_memory(vector.lattice().comm(), 2 * bytes)) return false;
+    space_.add_random(sizes_.subspace = size);
+    margin_ = spectrum_.half_width() / 8;
+    last_worst_ = HUGE_VAL;
+    widened_ = true;
+    return true;
+  }
+
   void learn_from(double worst) {
     // A filter blows up any mode above its interval, which thus shows itself.
     if (space_.values.back() > spectrum_.upper)
@@ -157,6 +177,7 @@ class Search {
     if (last_worst_ / worst < std::sqrt(promised_)) margin_ /= 4;
     stalls_ = worst < 0.9 * last_worst_ ? 0 : stalls_ + 1;
     last_worst_ = worst;
+    if (stalls_ >= 2 && worst > rounding() && cuts_cluster(worst) && widen()) return;
     if (stalls_ < 3) return;
     if (precision_ != Precision::Double) return iterate_on(exact_);
     if (worst < rounding()) modes_.failure = "the residuals have stopped falling";
@@ -209,6 +230,7 @@ class Search {
   Subspace space_;
   Interval spectrum_ = {};
   bool from_lanczos_ = false;  // whether the vectors descend from its basis
+  bool widened_ = false;       // whether some have no Ritz value yet
   std::optional<ResidualFilter> filter_;
   Precision precision_ = {};  // of the filter
   double margin_ = 0;

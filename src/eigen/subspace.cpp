@@ -29,8 +29,12 @@ Subspace::Subspace(const LinearOperator& a, int size) : a_(a) { start_again(size
 
 void Subspace::start_again(int size) {
   vectors.clear();
-  vectors = make_vectors(size, x_, width_);
-  for (FermionField& vector : vectors) fill_random(vector, next_seed_++);
+  add_random(size);
+}
+
+void Subspace::add_random(int size) {
+  for (const FermionField& vector : make_vectors(size - this->size(), x_, width_))
+    fill_random(vectors.emplace_back(vector), next_seed_++);
 }
 
 void Subspace::keep(int size) {

@@ -15,6 +15,8 @@ class Subspace {
   int size() const { return static_cast<int>(vectors.size()); }
   // Other random vectors, and so many.
   void start_again(int size);
+  // Adds random vectors, up to so many in all.
+  void add_random(int size);
   // Block Lanczos: after the first `block` vectors, each further block is the filter times the one before, made
   // orthonormal to all before it.
   void lanczos(int block, Interval damped, int degree, const std::function<void()>& progress);

@@ -8,12 +8,29 @@
 namespace kdslash {
 
 // Indexed (mu, site), with sites in natural order.
-using LinkView = View<Link**>;
+using LinkView = WideView<Link**>;
 
 struct GaugeField::Data {
   Lattice lattice;
   LinkView links;
+  StoredPhases stored_phases = StoredPhases::None;
+  bool taken_for_short = false;  // a sign was taken out of one slice, though nothing said that the links are not long
+  bool built_in = true;
+  std::optional<ChainRecord> chain = std::nullopt;
+
+  // For when the user has written some links.
+  void forget_origin() {
+    built_in = false;
+    chain.reset();
+  }
 };
+
+// Links that are built from paths of others hold the same signs.
+inline GaugeField derived_from(const GaugeField& origin, const GaugeField& links) {
+  links.data().stored_phases = origin.stored_phases();
+  links.data().built_in = origin.data().built_in;
+  return links;
+}
 
 // Calls body(mu, site) for each local link.
 template <class Body>

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/system.hpp"
+#include "fields/fermion_data.hpp"
 #include "fields/gauge_data.hpp"
 #include "fields/host_transfer.hpp"
 #include "fields/random.hpp"
@@ -76,11 +77,21 @@ GaugeField::GaugeField(const Lattice& lattice) {
   fill_unit(data_->links, lattice);
 }
 
-const GaugeField::Data& GaugeField::data() const { return held_on_device(data_, handle); }
+GaugeField::Data& GaugeField::data() const { return held_on_device(data_, handle); }
 const Lattice& GaugeField::lattice() const { return data().lattice; }
+
+StoredPhases GaugeField::stored_phases() const { return data().stored_phases; }
+std::optional<ChainRecord> GaugeField::chain() const { return data().chain; }
+
+void GaugeField::declare(StoredPhases phases) {
+  require_same(lattice().comm(), {concat("stored phases ", static_cast<int>(phases))});
+  data().stored_phases = checked(phases, StoredPhases::All, "StoredPhases");
+  data().taken_for_short = false;
+}
 
 void GaugeField::write(std::int64_t first_site, std::span<const std::complex<double>> values) {
   checked_sites(lattice(), first_site, values.size(), numbers_per_site);
+  data().forget_origin();
   upload(data().links.data() + 4 * first_site, values);
 }
 
@@ -95,6 +106,7 @@ void GaugeField::write_links(std::span<const std::int64_t> links, std::span<cons
     throw Error(concat("each link to write needs 9 numbers and an index below ", count));
   const View<Link*> buffer(uninitialised("kdslash::gauge::buffer"), links.size());
   upload(buffer.data(), values);
+  data().forget_origin();
   scatter(data().links, to_device("kdslash::gauge::indices", links.data(), links.size()), buffer);
 }
 
@@ -102,6 +114,14 @@ std::vector<std::complex<double>> GaugeField::gather(std::span<const Coordinates
   const LinkView buffer(uninitialised("kdslash::gauge::buffer"), 4, sites.size());
   collect(buffer, data().links, local_sites(lattice(), sites));
   return merge_ranks(lattice(), buffer.data(), sites.size() * numbers_per_site);
+}
+
+void copy_links(GaugeField& to, const GaugeField& from) {
+  require_same_lattice(to.lattice(), from.lattice());
+  const LinkView own = to.data().links;
+  Kokkos::deep_copy(own, from.data().links);
+  to.data() = from.data();
+  to.data().links = own;
 }
 
 GaugeField random_gauge(const Lattice& lattice, std::uint64_t seed) { return random_links<false>(lattice, seed); }

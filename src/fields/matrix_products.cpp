@@ -50,7 +50,7 @@ void require_columns(VectorSet x, VectorSet y) {
 int tiles_of(int count, int tile) { return (count + tile - 1) / tile; }
 
 // Strand s of a tile sums over the rows s, s + strands, and so on, into partials(s, element of X† Y).
-void add_overlaps(const View<Complex<double>**>& partials, const Columns& x, const Columns& y) {
+void add_overlaps(const WideView<Complex<double>**>& partials, const Columns& x, const Columns& y) {
   const int strands = static_cast<int>(partials.extent(0));
   const int x_tiles = tiles_of(x.count, overlap_tile);
   Kokkos::parallel_for(
@@ -119,7 +119,7 @@ DenseMatrix overlaps(VectorSet x, VectorSet y) {
   require_columns(x, y);
   const int tiles = tiles_of(result.rows, overlap_tile) * tiles_of(result.columns, overlap_tile);
   const int strands = DeviceTraits::gpu ? tiles_of(busy_threads, tiles * DeviceTraits::warp) * DeviceTraits::warp : 1;
-  const View<Complex<double>**> partials("kdslash::matrix::partials", strands, result.elements.size());
+  const WideView<Complex<double>**> partials("kdslash::matrix::partials", strands, result.elements.size());
   for (const int parity : parities_of(x[0])) add_overlaps(partials, {x, parity}, {y, parity});
   const View<Complex<double>*> totals("kdslash::matrix::totals", result.elements.size());
   Kokkos::parallel_for(

@@ -19,7 +19,7 @@ struct alignas(16) Pack {
 };
 
 // Indexed (pack, block).
-using Storage = View<Pack**>;
+using Storage = WideView<Pack**>;
 
 // Queues zeros. As the first touch of new storage, it places each page near the host thread that will use it.
 void clear(const Storage& storage);

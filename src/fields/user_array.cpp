@@ -213,7 +213,11 @@ void move(const GaugeField& gauge, const UserArray& array, bool inward) {
 
 void copy_in(FermionField& to, const UserArray& from) { move<true>(to, from); }
 void copy_out(const UserArray& to, const FermionField& from) { move<false>(from, to); }
-void copy_in(GaugeField& to, const UserArray& from) { move(to, from, true); }
+void copy_in(GaugeField& to, const UserArray& from) {
+  move(to, from, true);
+  to.data().forget_origin();
+}
+
 void copy_out(const UserArray& to, const GaugeField& from) { move(from, to, false); }
 
 }  // namespace kdslash

@@ -134,12 +134,13 @@ double project(const GaugeField& gauge) {
 }  // namespace
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const ImprovedStaggered& action) {
-  if (!action.fat_links || !action.long_links) refuse_staggered_phases(gauge, "the links to fatten");
+  if (action.fat_links && action.long_links) return {*action.fat_links, *action.long_links};
+  const GaugeField thin = without_staggered_phases(gauge, "the links to fatten");
   const double u2 = action.tadpole * action.tadpole;
   const PathWeights weights = {5.0 / 8, 1 / (16 * u2), 1 / (64 * u2 * u2), 1 / (384 * u2 * u2 * u2),
                                -1 / (16 * u2 * u2)};
-  return {action.fat_links ? *action.fat_links : fatten(gauge, weights),
-          action.long_links ? *action.long_links : lengthen(gauge, -1 / (24 * action.tadpole * action.tadpole))};
+  return {action.fat_links ? *action.fat_links : derived_from(thin, fatten(thin, weights)),
+          action.long_links ? *action.long_links : derived_from(thin, lengthen(thin, -1 / (24 * u2)))};
 }
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const Asqtad& action) {
@@ -147,11 +148,11 @@ StaggeredLinks staggered_links(const GaugeField& gauge, const Asqtad& action) {
 }
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const Hisq& action) {
-  refuse_staggered_phases(gauge, "the links to fatten");
-  const GaugeField unitary = fatten(gauge, {.link = 1.0 / 8});
+  const GaugeField thin = without_staggered_phases(gauge, "the links to fatten");
+  const GaugeField unitary = fatten(thin, {.link = 1.0 / 8});
   const double error = project(unitary);
-  return {fatten(unitary, {.link = 1 + action.naik_epsilon / 8, .lepage = -1.0 / 8}),
-          lengthen(unitary, -(1 + action.naik_epsilon) / 24), error};
+  return {derived_from(thin, fatten(unitary, {.link = 1 + action.naik_epsilon / 8, .lepage = -1.0 / 8})),
+          derived_from(thin, lengthen(unitary, -(1 + action.naik_epsilon) / 24)), error};
 }
 
 }  // namespace kdslash

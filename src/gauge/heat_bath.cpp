@@ -6,6 +6,8 @@
 // - The heat bath draws a from SU(2) with the weight exp(β/3 k tr a).
 // - Overrelaxation takes a = v†, which moves U as far as it can go with the same action.
 // Links of one direction and parity share no plaquette, so each of those eight sets is updated at once.
+#include "gauge/heat_bath.hpp"
+
 #include "fields/random.hpp"
 #include "gauge/staples.hpp"
 #include "gauge/stored_signs.hpp"
@@ -102,7 +104,8 @@ void update_links(const GaugeField& gauge, const LinkHalo& halo, int mu, int par
       });
 }
 
-// A second run with the same seed, from where the first ended, must not repeat its random numbers.
+// A chain with the same seed, from links that have lost their record, must not repeat the random numbers that made
+// them.
 std::uint64_t chain_key(const GaugeField& gauge, std::uint64_t seed) {
   for (const std::complex<double> element : gauge.gather(std::vector<Coordinates>(1)))
     seed = RandomStream(seed, std::llround(0x1p40 * element.real()), 0).key();
@@ -111,26 +114,51 @@ std::uint64_t chain_key(const GaugeField& gauge, std::uint64_t seed) {
 
 }  // namespace
 
-void generate(GaugeField& gauge, const HeatBath& chain, std::uint64_t seed, const std::function<void(int)>& updated) {
-  require_same_values(gauge.lattice().comm(), chain);
-  require_same(gauge.lattice().comm(), {concat("seed ", seed)});
+ChainRecord begin_chain(GaugeField& gauge, const HeatBath& chain, std::uint64_t seed) {
+  MPI_Comm comm = gauge.lattice().comm();
+  require_same_values(comm, chain);
+  require_same(comm, {concat("seed ", seed)});
   check_values(chain);
+  // Links may have been written on some ranks only.
+  if (all_reduce(comm, gauge.data().built_in || gauge.chain() ? 0 : 1, MPI_MAX) > 0) gauge.data().forget_origin();
+  const std::optional<ChainRecord> before = gauge.chain();
+  if (!chain.beta && !before && !gauge.data().built_in)
+    throw BadSetting("the links to start from do not record the coupling that they were made at; give `beta`");
+  take_signs_out(gauge, "the links to start from");
   const GaugeObservables start = measure(gauge);
   if (!(std::max(start.unitarity_error, start.determinant_error) <= 1e-5)) {
-    throw Error(concat("a heat bath needs links in SU(3), without signs or open boundaries, but these are ",
+    throw Error(concat("a heat bath needs links in SU(3), without phases or open boundaries, but these are ",
                        std::max(start.unitarity_error, start.determinant_error), " from it"));
   }
-  const std::uint64_t key = chain_key(gauge, seed);
+  const std::int64_t update = before ? before->update : 0;
+  return {.beta = chain.beta.value_or(before ? before->beta : 6.0),
+          .seed = seed,
+          .key = before && before->seed == seed ? before->key : chain_key(gauge, seed),
+          .update = update,
+          .goal = update + chain.updates};
+}
+
+void run_chain(GaugeField& gauge, ChainRecord record, const std::function<bool()>& goes_on) {
   LinkExchange halo(gauge);
-  for (int update = 0; update < chain.updates; ++update) {
+  for (bool wanted = true; wanted && record.update < record.goal; wanted = goes_on()) {
+    const std::uint64_t key = RandomStream(record.key, record.update++, 0).key();
     for (int step = 0; step < 8 * (1 + overrelaxations); ++step) {
       const int mu = step / 2 % 4;
-      (step < 8 ? update_links<true> : update_links<false>)(gauge, halo.links(), mu, step % 2, chain.beta,
-                                                            RandomStream(key, update, 0).key());
+      (step < 8 ? update_links<true> : update_links<false>)(gauge, halo.links(), mu, step % 2, record.beta, key);
       halo.refresh(mu);
     }
-    if (updated) updated(update + 1);
+    gauge.data().chain = record;
   }
+}
+
+void set_chain(GaugeField& gauge, const std::optional<ChainRecord>& record) { gauge.data().chain = record; }
+
+void generate(GaugeField& gauge, const HeatBath& chain, std::uint64_t seed, const std::function<void(int)>& updated) {
+  int updates = 0;
+  run_chain(gauge, begin_chain(gauge, chain, seed), [&] {
+    if (updated) updated(++updates);
+    return true;
+  });
 }
 
 GaugeField quenched_gauge(const Lattice& lattice, std::uint64_t seed, const HeatBath& chain) {

@@ -1,29 +1,43 @@
 // Signs that other codes keep in their links: the staggered phases, and the antiperiodic sign of the fermions.
 //
-// The operators supply both themselves, so neither may stay in the links. Negating a 3x3 matrix negates its
-// determinant, and that is how they are found. Fat and long links are not in SU(3), but their determinants still point
-// one way on average. Every call is collective.
+// The operators supply both themselves, so they need *bare* links, which hold neither. What a field holds is as it was
+// declared, or else as sign_evidence.hpp proves. What is neither declared nor proven is refused. Every call is
+// collective, and `what` is the subject of a refusal.
 #pragma once
 
 #include <string>
 
 #include "kdslash/io.hpp"
+#include "kdslash/operator.hpp"
 
 namespace kdslash {
 
-// Throws if the links hold staggered phases, in any convention. `what` is the subject of the message.
-void refuse_staggered_phases(const GaugeField& gauge, const std::string& what);
+// None, Antiperiodic or Milc: what must be taken out of links of this length, 1 or 3, to make them bare.
+StoredPhases signs_to_take_out(const GaugeField& gauge, int length, const std::string& what);
 
-struct BareLinks {
-  GaugeField links;  // a copy without the antiperiodic sign, or if there was none, the field itself
-  bool held_sign;
+// The operator that links are for.
+struct LinkUse {
+  bool staggered = false;
+  TimeBoundary time_boundary = TimeBoundary::Antiperiodic;
 };
 
-// Refuses staggered phases.
-BareLinks bare_links(const GaugeField& gauge, const std::string& what);
+// The links on which that operator gives what these mean: a copy, or the field itself if they are bare.
+GaugeField bare_links(const GaugeField& gauge, int length, const LinkUse& use, const std::string& what);
+// Refuses fat links that may or may not hold the sign which their long links hold, and the reverse.
+void require_like_signs(const GaugeField& fat, const GaugeField& lengthy);
+// Makes thin links bare, in place.
+void take_signs_out(GaugeField& gauge, const std::string& what);
+
+// For smearing, which carries a boundary sign along but would get staples wrong: the links without staggered phases.
+GaugeField without_staggered_phases(const GaugeField& gauge, const std::string& what);
+
+struct Settled {
+  StoredPhases taken_out = StoredPhases::None;
+  bool changed = false;  // whether any link did
+};
 
 // For links that were just read, and that `options` describe. It takes out what they declare, and refuses phases that
-// they do not. An antiperiodic sign that is not declared stays, on the last tile alone. Returns whether a link changed.
-bool settle_signs(GaugeField& gauge, const ReadOptions& options, const std::string& what);
+// they do not. An antiperiodic sign that is not declared stays, on the last tile alone.
+Settled settle_signs(GaugeField& gauge, const ReadOptions& options, const std::string& what);
 
 }  // namespace kdslash

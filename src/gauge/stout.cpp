@@ -67,16 +67,17 @@ void check_stout(const StoutSmearing& smearing) {
 
 GaugeField stout_smeared(const GaugeField& gauge, const StoutSmearing& smearing) {
   check_stout(smearing);
-  if (smearing.steps > 0) refuse_staggered_phases(gauge, "the links to smear");
+  if (smearing.steps == 0) return gauge;
+  const GaugeField start = without_staggered_phases(gauge, "the links to smear");
   std::array<std::optional<GaugeField>, 2> fields;
-  const GaugeField* last = &gauge;
+  const GaugeField* last = &start;
   for (int step = 0; step < smearing.steps; ++step) {
     std::optional<GaugeField>& next = fields.at(step % 2);
     if (!next) next.emplace(gauge.lattice());
     stout_step(*next, *last, smearing);
     last = &*next;
   }
-  return *last;
+  return derived_from(start, *last);
 }
 
 }  // namespace kdslash

@@ -87,6 +87,19 @@ void PendingFile::commit() {
   temporary_.clear();
 }
 
+Reservation::Reservation(const fs::path& path, std::int64_t numbers) {
+  const std::int64_t bytes = 16 * numbers + 4096;
+  const PendingFile beside(path);
+  descriptor_ = open(beside.temporary().c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor_ < 0) refuse(path, errno);
+  const int cause = posix_fallocate(descriptor_, 0, bytes);
+  if (cause == 0) return;
+  close(descriptor_);
+  refuse(path, concat(std::generic_category().message(cause), "; it needs ", format_bytes(static_cast<double>(bytes))));
+}
+
+Reservation::~Reservation() { close(descriptor_); }
+
 void write_text_atomically(const fs::path& path, std::string_view text) {
   if (!replaceable_target(path)) return append(path, path, text, Sync::No);
   PendingFile pending(path);

@@ -52,4 +52,18 @@ class PendingFile {
   std::optional<SignalGuard> guard_;
 };
 
+// Holds the space of a file that is yet to be written, so that a full disk or a quota shows before the work and not
+// after it. The space belongs to a file without a name, so nothing stays behind however the process ends.
+class Reservation {
+ public:
+  // For so many complex doubles, and a header.
+  Reservation(const std::filesystem::path& path, std::int64_t numbers);
+  ~Reservation();
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+ private:
+  int descriptor_;
+};
+
 }  // namespace kdslash

@@ -32,6 +32,12 @@ inline std::optional<GaugeFormat> format_of_name(const std::filesystem::path& pa
   return std::nullopt;
 }
 
+// As config.000100.lime, for config.lime.
+inline std::filesystem::path numbered(const std::filesystem::path& path, std::int64_t number) {
+  return path.parent_path() /
+         concat(path.stem().string(), '.', std::setfill('0'), std::setw(6), number, path.extension().string());
+}
+
 inline void check_name(const std::filesystem::path& path, std::string_view format) {
   const std::string promised = promised_format(path);
   if (promised.empty() || promised == format) return;

@@ -12,9 +12,20 @@ struct Frame {
   std::string after;
 };
 
+// What a frame records.
+struct FrameFacts {
+  Extents extents;
+  GaugeObservables observables;
+  Checksum checksum;
+  std::optional<ChainRecord> chain;
+};
+
+// Recognises the format of any gauge file. Collective.
+LinkLayout describe_links(MPI_Comm comm, const std::filesystem::path& path);
+
 bool is_nersc(std::string_view start);
 LinkLayout describe_nersc(const File& file);
-Frame nersc_frame(const Extents& extents, const GaugeObservables& observables, const Checksum& checksum);
+Frame nersc_frame(const FrameFacts& facts);
 
 // ILDG and SciDAC.
 bool is_lime(std::string_view start);
@@ -23,7 +34,7 @@ LinkLayout describe_lime(const File& file);
 void fit_bare_links(LinkLayout& layout, const Extents& extents);
 // Refuses such a layout if other extents of the same volume give a clearly larger plaquette. Collective.
 void check_bare_extents(MPI_Comm comm, const std::filesystem::path& path, const LinkLayout& layout);
-Frame ildg_frame(const Extents& extents, const GaugeObservables& observables, const Checksum& checksum);
+Frame ildg_frame(const FrameFacts& facts);
 
 bool is_milc(std::string_view start);
 LinkLayout describe_milc(const File& file);
@@ -36,7 +47,7 @@ LinkLayout choose_openqcd_order(MPI_Comm comm, const std::filesystem::path& path
 
 bool is_npy(std::string_view start);
 LinkLayout describe_npy_gauge(const File& file);
-Frame npy_gauge_frame(const Extents& extents, const GaugeObservables& observables, const Checksum& checksum);
+Frame npy_gauge_frame(const FrameFacts& facts);
 
 // The axes of a .npy array are [slice, t, z, y, x, inner...], without the first for one slice.
 struct ArrayShape {

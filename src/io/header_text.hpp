@@ -6,6 +6,7 @@
 #include <iomanip>
 
 #include "io/file.hpp"
+#include "kdslash/gauge_field.hpp"
 
 namespace kdslash::io {
 
@@ -70,6 +71,26 @@ inline StoredMean parse_mean(std::string_view key, std::string_view text) {
   const auto point = digits.find('.');
   const auto decimals = static_cast<double>(point == std::string_view::npos ? 0 : digits.size() - point - 1);
   return {.value = value, .tolerance = std::max(StoredMean::least_tolerance, std::pow(10, exponent - decimals) / 2)};
+}
+
+inline std::string chain_text(const ChainRecord& chain) {
+  return concat(std::setprecision(17), "beta ", chain.beta, " seed ", chain.seed, " key ", chain.key, " update ",
+                chain.update, " of ", chain.goal);
+}
+
+// Empty for an empty text.
+inline std::optional<ChainRecord> parse_chain(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  std::istringstream words{std::string(text)};
+  words.imbue(std::locale::classic());
+  ChainRecord chain;
+  std::string label;
+  words >> label >> chain.beta >> label >> chain.seed >> label >> chain.key >> label >> chain.update >> label >>
+      chain.goal;
+  const bool in_range = chain.beta >= 0 && chain.beta <= 1e6 && chain.update >= 0 && chain.update <= chain.goal &&
+                        chain.goal < std::int64_t{1} << 60;
+  if (!words || !in_range) refuse("the record of its Markov chain, ", excerpt(text), ", is damaged");
+  return chain;
 }
 
 }  // namespace kdslash::io

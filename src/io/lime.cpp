@@ -201,6 +201,7 @@ LinkLayout describe_lime(const File& file) {
     layout.plaquette = parse_mean("the plaquette <plaq>", element(info, "plaq"));
     layout.link_trace = parse_mean("the link trace <linktr>", element(info, "linktr"));
   }
+  if (layout.fields == 1) layout.chain = parse_chain(element(records.first("scidac-file-xml"), "kdslashChain"));
   if (const std::string sums = records.beside(field, 1, "scidac-checksum"); !sums.empty()) {
     layout.checksum = {.kind = ChecksumKind::Scidac,
                        .words = {parse_hex("the checksum <suma>", element(sums, "suma")),
@@ -241,15 +242,17 @@ void fit_bare_links(LinkLayout& layout, const Extents& extents) {
 }
 
 // The records and their order are QIO's, which takes no others. Grid needs the logical file name, and checks usqcdInfo.
-Frame ildg_frame(const Extents& extents, const GaugeObservables& observables, const Checksum& checksum) {
+Frame ildg_frame(const FrameFacts& facts) {
+  const auto& [extents, observables, checksum, chain] = facts;
   const auto [x, y, z, t] = extents;
+  const std::string record = chain ? "<kdslashChain>" + chain_text(*chain) + "</kdslashChain>" : "";
   Frame frame;
   frame.before =
       xml_record("scidac-private-file-xml",
                  concat("<scidacFile><version>1.1</version><spacetime>4</spacetime><dims>", x, ' ', y, ' ', z, ' ', t,
                         " </dims><volfmt>0</volfmt></scidacFile>"),
                  begins_message) +
-      xml_record("scidac-file-xml", concat("<title>", title, "</title>"), ends_message) +
+      xml_record("scidac-file-xml", concat("<title>", title, record, "</title>"), ends_message) +
       xml_record("scidac-private-record-xml",
                  "<scidacRecord><version>1.1</version><date>unknown</date><recordtype>0</recordtype>"
                  "<datatype>QDP_D3_ColorMatrix</datatype><precision>D</precision><colors>3</colors><spins>1</spins>"

@@ -21,6 +21,7 @@ struct LinkLayout {
   std::optional<StoredMean> link_trace = std::nullopt;
   // The length of the links where the file records no extents; the array then waits for fit_bare_links.
   std::optional<std::int64_t> bare_bytes = std::nullopt;
+  std::optional<ChainRecord> chain = std::nullopt;
   int fields = 1;  // in the file; the layout is that of the first
 
   // Describes sites in natural order, by `number` and `rows`.

@@ -80,7 +80,8 @@ LinkLayout describe_nersc(const File& file) {
                        .number = number_type(header.find("FLOATING_POINT")),
                        .rows = stored_rows(header.require("DATATYPE")),
                        .plaquette = header.mean("PLAQUETTE"),
-                       .link_trace = header.mean("LINK_TRACE")};
+                       .link_trace = header.mean("LINK_TRACE"),
+                       .chain = parse_chain(header.find("KDSLASH_CHAIN"))};
   Extents extents = {};
   for (int axis = 0; axis < 4; ++axis) {
     const std::string key = concat("DIMENSION_", axis + 1);
@@ -93,7 +94,8 @@ LinkLayout describe_nersc(const File& file) {
   return layout;
 }
 
-Frame nersc_frame(const Extents& extents, const GaugeObservables& observables, const Checksum& checksum) {
+Frame nersc_frame(const FrameFacts& facts) {
+  const auto& [extents, observables, checksum, chain] = facts;
   std::ostringstream text;
   text.imbue(std::locale::classic());
   text << "BEGIN_HEADER\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU3_GAUGE_3x3\nSTORAGE_FORMAT = 1.0\n";
@@ -102,7 +104,9 @@ Frame nersc_frame(const Extents& extents, const GaugeObservables& observables, c
   // Ten decimals hide the rounding of the sums, which depends on the grid. Grid requires a SEQUENCE_NUMBER.
   text << std::fixed << std::setprecision(10) << "LINK_TRACE = " << observables.link_trace
        << "\nPLAQUETTE = " << observables.plaquette << "\nCHECKSUM = " << checksum.text()
-       << "\nENSEMBLE_ID = unknown\nSEQUENCE_NUMBER = 0\nCREATOR = kdslash\nFLOATING_POINT = IEEE64BIG\nEND_HEADER\n";
+       << "\nENSEMBLE_ID = unknown\nSEQUENCE_NUMBER = " << (chain ? chain->update : 0)
+       << (chain ? "\nKDSLASH_CHAIN = " + chain_text(*chain) : "")
+       << "\nCREATOR = kdslash\nFLOATING_POINT = IEEE64BIG\nEND_HEADER\n";
   return {.before = text.str(), .after = ""};
 }
 

@@ -124,8 +124,8 @@ LinkLayout describe_npy_gauge(const File& file) {
   return {.format = GaugeFormat::Npy, .array = array, .number = number};
 }
 
-Frame npy_gauge_frame(const Extents& extents, const GaugeObservables& /*observables*/, const Checksum& /*checksum*/) {
-  return {.before = npy_header(extents, gauge_shape()), .after = ""};
+Frame npy_gauge_frame(const FrameFacts& facts) {
+  return {.before = npy_header(facts.extents, gauge_shape()), .after = ""};
 }
 
 }  // namespace kdslash::io

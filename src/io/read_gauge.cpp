@@ -1,5 +1,6 @@
 // Reads a gauge file of any format, and checks it against all that it records.
 
+#include "gauge/heat_bath.hpp"
 #include "gauge/stored_signs.hpp"
 #include "io/formats.hpp"
 
@@ -14,11 +15,6 @@ LinkLayout recognise(const File& file) {
   if (is_npy(start)) return describe_npy_gauge(file);
   if (is_openqcd(start)) return describe_openqcd(file);
   refuse_foreign(start, "a gauge file (NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG or .npy)");
-}
-
-LinkLayout describe(MPI_Comm comm, const std::filesystem::path& path) {
-  const LinkLayout layout = parse_header(comm, path, recognise);
-  return layout.format == GaugeFormat::OpenQcd ? choose_openqcd_order(comm, path, layout) : layout;
 }
 
 void fit_to_lattice(LinkLayout& layout, const Extents& global, const Extents& tile) {
@@ -69,6 +65,12 @@ void check_links(const LinkLayout& layout, const Checksum& checksum, const Gauge
 }
 
 }  // namespace
+
+LinkLayout describe_links(MPI_Comm comm, const std::filesystem::path& path) {
+  const LinkLayout layout = parse_header(comm, path, recognise);
+  return layout.format == GaugeFormat::OpenQcd ? choose_openqcd_order(comm, path, layout) : layout;
+}
+
 }  // namespace kdslash::io
 
 namespace kdslash {
@@ -79,13 +81,13 @@ std::string_view name(GaugeFormat format) {
 }
 
 std::optional<Extents> gauge_file_extents(MPI_Comm comm, const std::filesystem::path& path) {
-  const io::LinkLayout layout = io::describe(comm, path);
+  const io::LinkLayout layout = io::describe_links(comm, path);
   return layout.bare_bytes ? std::nullopt : std::optional(layout.array.extents);
 }
 
 GaugeFile read_gauge_file(const Lattice& lattice, const std::filesystem::path& path, const ReadOptions& options) {
   MPI_Comm comm = lattice.comm();
-  io::LinkLayout layout = io::describe(comm, path);
+  io::LinkLayout layout = io::describe_links(comm, path);
   io::on_all_ranks(comm, path, [&] { io::fit_to_lattice(layout, lattice.global(), options.tile); });
 
   GaugeField gauge(lattice);
@@ -97,12 +99,17 @@ GaugeFile read_gauge_file(const Lattice& lattice, const std::filesystem::path& p
   GaugeObservables observables = measure(gauge);
   io::on_all_ranks(comm, path, [&] { io::check_links(layout, checksum, observables); });
   if (layout.bare_bytes) io::check_bare_extents(comm, path, layout);
-  if (settle_signs(gauge, options, concat("the links of ", path.string()))) observables = measure(gauge);
+  const Settled settled = settle_signs(gauge, options, concat("the links of ", path.string()));
+  if (settled.changed) observables = measure(gauge);
+  set_chain(gauge, layout.chain);
+  if (layout.chain && layout.chain->update < layout.chain->goal)
+    warn(comm, concat(path.string(), " holds update ", layout.chain->update, " of a run that was to reach ",
+                      layout.chain->goal));
   const bool summed = checksum.kind != io::ChecksumKind::None;
   if (!summed) warn(comm, path.string() + " has no checksum, so damage may go unnoticed");
   if (layout.fields > 1)
     warn(comm, concat(path.string(), " holds ", layout.fields, " gauge fields; the first was read"));
-  return {gauge, layout.format, summed, observables, summed ? checksum.text() : ""};
+  return {gauge, layout.format, summed, observables, summed ? checksum.text() : "", settled.taken_out};
 }
 
 GaugeField read_gauge(const Lattice& lattice, const std::filesystem::path& path, const ReadOptions& options) {

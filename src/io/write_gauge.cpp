@@ -58,7 +58,7 @@ void write_gauge(const GaugeField& gauge, const std::filesystem::path& path, Gau
   if (!std::isfinite(observables.unitarity_error))
     io::refuse(path.string(), ": not written, because some links are not finite");
   io::LinkLayout layout = {.format = format, .number = {.order = writer.order}, .checksum = {.kind = writer.checksum}};
-  const auto frame = [&] { return writer.frame(lattice.global(), observables, layout.checksum); };
+  const auto frame = [&] { return writer.frame({lattice.global(), observables, layout.checksum, gauge.chain()}); };
   layout.place(std::ssize(frame().before), lattice.global());
   // Rank 0 writes the header, so its length is the one that counts.
   watched(MPI_Bcast, &layout.array.offset, 1, MPI_INT64_T, 0, lattice.comm());

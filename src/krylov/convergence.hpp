@@ -35,6 +35,7 @@ struct Convergence {
   double fall = 0;              // of `level` between reliable updates
   double calm_fall = 0;         // the same while `calm`
   int limit = 0;                // on iterations
+  int grace = 0;                // if above zero, progress moves the limit to this many beyond twice the iterations
   int interval = 0;             // the most iterations between updates; 0 for any number
   int glance = INT_MAX;         // a bound on that which the drift does not change
   double tolerated = HUGE_VAL;  // of `undone`, before the precision is given up
@@ -44,6 +45,7 @@ struct Convergence {
   double level = 1;      // the square of the vector that the method iterates, which need not be r
   double peak = 1;       // the largest level since the last update
   double true2 = 1;      // the smallest true |r|²
+  double mark2 = 1;      // |r|² at the last progress, which is a fall by a tenth
   int iterations = 0;
   int stalls = 0;  // updates since the true residual last fell
   int updated_at = 0;
@@ -53,6 +55,11 @@ struct Convergence {
   Need need = Need::Nothing;
   bool restarts = true;  // whether the next direction must not build on the last
   bool halted = false;   // the same for all sources
+
+  void set_limit(int most) {
+    grace = most == INT_MAX ? 10000 : 0;
+    limit = grace > 0 ? grace : most;
+  }
 
   KDSLASH_INLINE bool goes_on() const { return need == Need::Iteration && !halted; }
   // Summed over the sources, this is above zero if some need an iteration and none an update.
@@ -70,6 +77,10 @@ struct Convergence {
     level = new_level;
     residual2 = new_residual2;
     peak = larger(peak, level);
+    if (grace > 0 && residual2 < 0.81 * mark2) {
+      mark2 = residual2;
+      limit = iterations < (INT_MAX - grace) / 2 ? grace + 2 * iterations : INT_MAX;
+    }
     need = !is_finite(level + residual2)                   ? Need::Update
            : residual2 <= target2                          ? Need::Nothing
            : level <= due() || iterations >= next_update() ? Need::Update
@@ -91,7 +102,7 @@ struct Convergence {
     level = peak = new_level;
     outcome = residual2 <= target2    ? Outcome::Converged
               : !is_finite(residual2) ? Outcome::BrokeDown
-              : iterations >= limit   ? Outcome::Limit
+              : iterations >= limit   ? (grace > 0 ? Outcome::Stalled : Outcome::Limit)
               : stalls > max_stalls   ? Outcome::Stalled
               : too_narrow()          ? Outcome::Drifted
                                       : Outcome::Running;

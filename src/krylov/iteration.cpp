@@ -103,7 +103,8 @@ void Iteration::solve(FermionField& x, FermionField& b, const std::vector<double
     up[i] = wanted ? sizes[i] : 0;
     start[i].target2 = targets[i] * targets[i];
     start[i].shift = shift;
-    start[i].limit = std::min(tally.max_iterations - tally.sources[i].iterations, longest_wait);
+    const int left = tally.max_iterations - (tally.max_iterations == no_limit ? 0 : tally.sources[i].iterations);
+    start[i].set_limit(tally.patience == INT_MAX ? left : std::min(left, longest_wait));
     start[i].glance = glance;
     start[i].outcome = wanted ? Outcome::Running : Outcome::Converged;
   }

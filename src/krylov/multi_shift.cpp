@@ -120,9 +120,9 @@ void MultiShift::solve(const FermionField& b, const std::vector<double>& targets
       shifts.push_back({.excess = shifts_[j] - least, .target2 = std::pow(std::max(targets[j], floor), 2)});
     first_states[i] = {.target2 = std::pow(std::max(std::ranges::min(targets), floor), 2),
                        .shift = least,
-                       .limit = tallies.front().max_iterations,
                        .need = sizes_[i] > 0 ? Need::Iteration : Need::Nothing,
                        .halted = std::ranges::max(sizes_) == 0};
+    first_states[i].set_limit(tallies.front().max_iterations);
   }
   combine(r_, down, b, {0}, b);
   copy(p_, r_);

@@ -12,7 +12,7 @@ namespace {
 constexpr int on_site = 8;  // in place of a leg
 
 // Indexed (row, column, leg or on_site, site).
-using Matrices = View<Complex<float>****>;
+using Matrices = WideView<Complex<float>****>;
 
 // The sources of `probed` are the columns from `first` on.
 void collect(const Matrices& matrices, const FermionField& probed, int first, int leg, const BlockMask& mask) {
@@ -75,7 +75,7 @@ void pack(const Tiles& legs, const Tiles& site, const Matrices& matrices) {
 void invert(const Tiles& inverse, const Tiles& site, std::int64_t sites, const CoarseOperator::Shift& shift) {
   const int n = site.rows();
   const Complex<float> upper = to_kernel<float>(shift[0]), lower = to_kernel<float>(shift[1]);
-  const View<DenseNumber****> work(uninitialised("kdslash::multigrid::factors"), n, n, 2, sites);
+  const WideView<DenseNumber****> work(uninitialised("kdslash::multigrid::factors"), n, n, 2, sites);
   Kokkos::parallel_for(
       "kdslash::multigrid::invert", teams_for(sites), KOKKOS_LAMBDA(const Team& team) {
         const int tile = team.league_rank();

@@ -11,7 +11,7 @@
 namespace kdslash {
 namespace {
 
-using Dense = View<Complex<float>**>;
+using Dense = WideView<Complex<float>**>;
 
 // The even sites, in the order of the matrix's blocks.
 struct EvenSites {
@@ -61,7 +61,7 @@ struct Elimination {
   int size = static_cast<int>(matrix.extent(0));
   Dense columns{"kdslash::multigrid::pivot_columns", matrix.extent(0), static_cast<std::size_t>(n)};
   Dense rows{"kdslash::multigrid::pivot_rows", matrix.extent(0), static_cast<std::size_t>(n)};  // P⁻¹ times, transposed
-  View<DenseNumber***> pivot{"kdslash::multigrid::pivot", columns.extent(1), columns.extent(1), 2};
+  WideView<DenseNumber***> pivot{"kdslash::multigrid::pivot", columns.extent(1), columns.extent(1), 2};
 
   void take_pivot(int first) const {
     const Elimination e = *this;

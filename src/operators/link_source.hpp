@@ -15,25 +15,25 @@ class LinkSource {
 
   const Lattice& lattice() const { return gauge_.lattice(); }
 
-  const GaugeField& thin(const OperatorOptions& options) {
-    if (!thin_) thin_ = stout_smeared(bare(gauge_, "the links", options), options.stout);
+  const GaugeField& thin(const OperatorOptions& options, const Stencil& stencil) {
+    if (!thin_) thin_ = stout_smeared(bare_links(gauge_, 1, use_of(options, stencil), "the links"), options.stout);
     return *thin_;
   }
 
+  // Those that are built from bare thin links are bare too, so only given ones are looked at.
   const StaggeredLinks& improved(const OperatorOptions& options, const Stencil& stencil) {
     if (improved_) return *improved_;
-    const auto [fat, lengthy, error] = stencil.improved(stencil.reads_gauge() ? thin(options) : gauge_);
-    return improved_.emplace(
-        StaggeredLinks{bare(fat, "the fat links", options), bare(lengthy, "the long links", options), error});
+    auto [fat, lengthy, error] = stencil.improved(stencil.reads_gauge() ? thin(options, stencil) : gauge_);
+    if (!stencil.reads_gauge()) require_like_signs(fat, lengthy);
+    const LinkUse use = use_of(options, stencil);
+    if (stencil.improved_by.given_fat != nullptr) fat = bare_links(fat, 1, use, "the fat links");
+    if (stencil.improved_by.given_long != nullptr) lengthy = bare_links(lengthy, 3, use, "the long links");
+    return improved_.emplace(StaggeredLinks{fat, lengthy, error});
   }
 
  private:
-  static GaugeField bare(const GaugeField& gauge, const std::string& what, const OperatorOptions& options) {
-    const auto [links, held_sign] = bare_links(gauge, what);
-    if (!held_sign || options.time_boundary == TimeBoundary::Antiperiodic) return links;
-    throw BadSetting(
-        what + " hold the antiperiodic sign, so `time-boundary` periodic could mean either boundary. " +
-        "For antiperiodic fermions leave it out; for periodic ones give `boundary-phase` 0,0,0,1 in its place");
+  static LinkUse use_of(const OperatorOptions& options, const Stencil& stencil) {
+    return {stencil.family == Family::Staggered, options.time_boundary};
   }
 
   GaugeField gauge_;

@@ -40,7 +40,7 @@ Operator::Impl::Change Operator::Impl::with_links(LinkSource& source, const Acti
     change.fields = runner_->pack(improved, description);
     change.allowance = improved.error;
   } else {
-    GaugeField links = source.thin(options_);
+    GaugeField links = source.thin(options_, description.stencil);
     if (options_.temporal_gauge) {
       defect = checked_defect(links, "temporal gauge");
       links = change.frame.emplace(links).transform(links);

@@ -57,12 +57,19 @@ inline Choices<SourceKind> choices_of(SourceKind) {
   return {{"point", SourceKind::Point}, {"wall", SourceKind::Wall}, {"shell", SourceKind::Shell}};
 }
 inline Choices<StoredPhases> choices_of(StoredPhases) {
-  return {{"none", StoredPhases::None}, {"milc", StoredPhases::Milc}};
+  using enum StoredPhases;
+  return {{"none", None}, {"bare", Bare}, {"antiperiodic", Antiperiodic}, {"milc", Milc}, {"all", All}};
 }
 
 template <class T>
 std::vector<std::string> names_of(const Choices<T>& choices) {
   return mapped(choices, &Choices<T>::value_type::first);
+}
+
+template <class T>
+std::string name_of_choice(T value) {
+  const Choices<T> choices = choices_of(value);
+  return std::ranges::find(choices, value, &Choices<T>::value_type::second)->first;
 }
 
 // Its place among the names.

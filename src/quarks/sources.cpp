@@ -27,7 +27,6 @@ void place(const View<Link*>& colours, const Box& box, const QuarkSource& source
 
 // The colours take the first slot of a gauge field, whose halo then serves them.
 void smear(const View<Link*>& colours, const GaugeField& gauge, const QuarkSource& source) {
-  refuse_staggered_phases(gauge, "the links of a shell source");
   const Lattice& lattice = gauge.lattice();
   const Box box(lattice);
   const LinkHalo links(gauge, 1);
@@ -93,7 +92,8 @@ SourceColours::SourceColours(const GaugeField& gauge, const QuarkSource& source,
   require_memory(lattice_.comm(), sizeof(Link) * static_cast<double>(lattice_.local_volume()), "the source");
   colours_ = View<Link*>(uninitialised("kdslash::source"), lattice_.local_volume());
   place(colours_, Box(lattice_), source, axis);
-  if (source.kind == SourceKind::Shell) smear(colours_, gauge, source);
+  if (source.kind == SourceKind::Shell)
+    smear(colours_, without_staggered_phases(gauge, "the links of a shell source"), source);
 }
 
 void SourceColours::fill(FermionField& field, int first) const {

@@ -201,8 +201,9 @@ void check_masses(const Action& action, const std::vector<double>& masses, const
                   const SolverOptions& solver_options) {
   check_list(masses, "`masses`", solver_options);
   if (!describe(action).solvers.positive)
-    throw BadSetting(
-        concat("`masses` is for staggered fermions, whose mass is a shift; ", name(action), " takes `shifts`"));
+    throw BadSetting(concat("`masses` is for staggered fermions, whose mass is a shift; for ", name(action),
+                            " run once for each `",
+                            describe(action).slices.kind == Slices::Kind::Fifth ? "mass" : "kappa", "`"));
   if (options.rhs > max_slices / 2) throw BadSetting(concat("`masses` takes an `rhs` of at most ", max_slices / 2));
   for (const double mass : masses) check_solver(with_mass(action, mass), options, solver_options);
 }

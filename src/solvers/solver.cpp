@@ -142,6 +142,27 @@ Solver::Impl& Solver::Impl::towards(Dagger dagger) {
   return *this;
 }
 
+// Only the parity that is iterated matters in a guess, since the other follows from it.
+void Solver::Impl::complete(FermionField& x, const FermionField& b) {
+  check(x, b);
+  FermionField whole = make_field(), source = make_field();
+  copy(whole, x);
+  copy(source, b);
+  operators_.exact.to_frame(whole);
+  operators_.exact.to_frame(source);
+  exact_.reconstruct(whole, source, spare_, exact_.direction);
+  operators_.exact.from_frame(whole);
+  const auto residuals = [&](const FermionField& y) {
+    apply(source, y);
+    axpby(1, b, -1, source);
+    return norms(source, sources());
+  };
+  const std::vector<double> before = residuals(x), after = residuals(whole);
+  PerSource kept(sources()), replaced(sources());
+  for (int i = 0; i < sources(); ++i) (before[i] < after[i] ? kept : replaced)[i] = 1;
+  combine(x, kept, x, replaced, whole);
+}
+
 void Solver::Impl::correct(FermionField& correction, FermionField& r, const std::vector<double>& targets,
                            const std::vector<double>& scales, Tally& tally) {
   const Operator& dirac = operators_.exact;
@@ -216,7 +237,8 @@ SolveResult Solver::solve(FermionField& x, const FermionField& b, Dagger dagger)
 }
 
 SolveResult Solver::solve_from(FermionField& x, const FermionField& b, Dagger dagger) const {
-  return impl().towards(dagger).solve(x, b, Start::Guess, impl().new_tally());
+  impl().towards(dagger).complete(x, b);
+  return impl().solve(x, b, Start::Guess, impl().new_tally());
 }
 
 SolveResult solve(const LinearOperator& exact, const LinearOperator& sloppy, FermionField& x, const FermionField& b,

@@ -14,6 +14,7 @@ class Solver::Impl : public Refinement {
 
   const Operator& judge() const { return operators_.judge; }
   double apply(FermionField& out, const FermionField& in) override;
+  void complete(FermionField& x, const FermionField& b);
   // Chooses M or M† for the calls that follow.
   Impl& towards(Dagger dagger);
   // As in Operators.

@@ -147,3 +147,70 @@ def test_declared_phases_come_out_of_links_whose_determinants_show_nothing():
     np.save("long.npy", with_milc_phases(with_sign(long, 3)))
     run(f"apply {IMPROVED} --stored-phases milc --in chi.npy --out found.npy")
     np.testing.assert_array_equal(np.load("found.npy"), np.load("expected.npy"))
+
+
+def dressed(links, t=1, x=1, last_x=1):
+    links = links.copy()
+    links[-1, ..., 3, :, :] *= t
+    links[..., 0, :, :] *= x
+    links[:, :, :, -1, 0] *= last_x
+    return links
+
+
+@pytest.mark.parametrize(
+    ("factors", "declared", "first", "taken_out"),
+    [
+        ({"t": np.exp(0.3j * np.pi)}, "bare", 14.66513, "none"),
+        ({"t": -np.exp(0.3j * np.pi)}, "antiperiodic", 14.66513, "antiperiodic"),
+        ({"t": -np.exp(0.3j * np.pi)}, "all", 14.66513, "none"),
+        ({"t": -1, "x": np.exp(1j * np.pi / 8)}, "none", 14.45344, "antiperiodic"),
+        ({"t": -1, "last_x": -1}, "none", 14.34482, "antiperiodic"),
+    ],
+)
+def test_the_sign_is_told_from_other_phases_or_declared(milc, factors, declared, first, taken_out):
+    np.save("u.npy", dressed(np.load("thin.npy"), **factors))
+    document = report(f"pion --kappa 0.12 --gauge u.npy --stored-phases {declared}")
+    assert document["correlator"][0] == pytest.approx(first, abs=1e-5)
+    assert document["gauge"]["signs_taken_out"] == taken_out
+    assert (
+        report(f"verify --form hop --gauge u.npy --stored-phases {declared}")["gauge"]["signs_taken_out"] == taken_out
+    )
+
+
+@pytest.mark.parametrize("command", ["pion", "solve", "eigen", "verify", "bench", "generate --beta 6"])
+def test_a_twist_along_t_or_a_sign_on_another_slice_is_refused_by_every_command(command):
+    links = save_links("u.npy", (4, 4, 4, 4))
+    np.save("twisted.npy", dressed(links, t=np.exp(0.3j * np.pi)))
+    np.save("moved.npy", np.roll(with_sign(links), 1, axis=0))
+    for name in ("twisted.npy", "moved.npy"):
+        assert re.search(f"{name}.*--stored-phases", run(f"{command} --gauge {name}", status=2).err)
+
+
+def test_links_that_hold_everything_are_used_as_given():
+    links = np.roll(with_milc_phases(with_sign(save_links("u.npy", (4, 4, 4, 4)))), 1, axis=0)
+    np.save("u.npy", links)
+    chi = save_random("chi.npy", (4, 4, 4, 4, 3))
+    run("apply --operator staggered --gauge u.npy --stored-phases all --in chi.npy --out found.npy")
+    forward = sum(np.einsum("...ab,...b", links[..., mu, :, :], np.roll(chi, -1, 3 - mu)) for mu in range(4))
+    back = sum(np.roll(np.einsum("...ba,...b", links[..., mu, :, :].conj(), chi), 1, 3 - mu) for mu in range(4))
+    np.testing.assert_allclose(np.load("found.npy"), forward - back, atol=1e-13)
+
+
+def test_fat_and_long_links_with_the_sign_and_a_twist_across_x(milc):
+    save_random("chi.npy", (4, 4, 4, 4, 3))
+    run(f"apply {IMPROVED} --boundary-phase 0.1,0,0,0 --in chi.npy --out expected.npy")
+    for name, length, links in (("fat", 1, milc[1]), ("long", 3, milc[2])):
+        links[:, :, :, -length:, 0] *= np.exp(0.1j * np.pi)
+        np.save(f"{name}.npy", with_sign(links, length))
+    document = report(f"apply {IMPROVED} --in chi.npy --out found.npy")
+    assert [document[key]["signs_taken_out"] for key in ("fat_links", "long_links")] == ["antiperiodic"] * 2
+    np.testing.assert_allclose(np.load("found.npy"), np.load("expected.npy"), atol=1e-12)
+    run("gauge long.npy --stored-phases antiperiodic --out bare.npy")
+    np.testing.assert_array_equal(np.load("bare.npy"), milc[2])
+
+
+def test_a_heat_bath_starts_from_links_without_their_sign():
+    file = quoted(outside_data("gauge") / "scidac_f64_8x8x8x4.lime")
+    run(f"gauge {file} --stored-phases antiperiodic --out bare.npy")
+    found, expected = (report(f"generate --gauge {name} --beta 6 --updates 1") for name in (file, "bare.npy"))
+    assert found["plaquettes"] == expected["plaquettes"]

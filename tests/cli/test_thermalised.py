@@ -57,7 +57,7 @@ def test_a_chain_goes_on_from_a_file():
     ("arguments", "cause"),
     [
         (f"generate {SMALL} --beta -1", "--beta"),
-        ("generate --gauge scaled.npy", "SU(3)"),
+        ("generate --gauge scaled.npy --beta 6", "SU(3)"),
         (f"solve {SMALL} --gauge weak --beta 5.7", "--beta would be ignored"),
         (f"solve {SMALL} --gauge quenched", "./quenched"),
         (f"solve {SMALL} --operator staggered --masses 0.1,0.2 --dagger", "--dagger and --masses"),

@@ -1,6 +1,8 @@
 """What Kokkos Tools see."""
 
 import os
+import re
+from pathlib import Path
 
 from harness import QUICK, run
 
@@ -22,3 +24,9 @@ def test_each_case_has_a_region_whose_timed_batches_hold_its_kernel_alone(monkey
         for operator in ("wilson", "staggered")
         for reals in (18, 12)
     }
+
+
+def test_the_option_that_the_manual_shows_attaches_a_tool():
+    manual = (Path(__file__).resolve().parents[2] / "docs/one-hop.md").read_text(encoding="utf-8")
+    option = re.search(r"kdslash bench .*(--kokkos-tools-[a-z]+)=", manual)[1]
+    assert "kernel kdslash::" in run(f"bench --lattice 4x4x4x4 {QUICK} {option}={os.environ['KDSLASH_TOOL']}").err

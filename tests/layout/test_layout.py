@@ -33,3 +33,9 @@ def test_no_two_sources_can_share_a_device_lambda():
         for function in path.read_text(encoding="utf-8").split("\n\n"):
             if "KOKKOS_LAMBDA" in function:
                 assert re.search(r"template <class (Body|Element)>", function), path
+
+
+def test_every_view_with_several_indices_widens_them():
+    """Kokkos 5 works out an offset in the type of the indices, and multigrid's matrices can pass 2³¹ elements."""
+    for path in (ROOT / "src").rglob("*.?pp"):
+        assert not re.search(r"\bView<[\w:<>]+\*\*", path.read_text(encoding="utf-8")), path

@@ -1,5 +1,6 @@
 """What the scripts make of the user's Kokkos."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -46,3 +47,19 @@ def test_a_build_with_another_kokkos_is_configured_anew(tmp_path):
     question = "build=$BUILD; is_configured && echo kept || echo anew"
     answers = [ask(question, BUILD=tmp_path, CMAKE_PREFIX_PATH=tmp_path / name) for name in ("first", "second", "none")]
     assert answers == ["kept", "anew", "kept"]
+
+
+@pytest.mark.parametrize("site", ["frontier", "lumi", "perlmutter"])
+def test_the_build_lines_of_a_cray_site_let_cmake_find_libsci(tmp_path, site):
+    """A library with the two functions that CMake looks for stands in for LibSci."""
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "sci.cpp").write_text('extern "C" void sgemm_() {}\nextern "C" void cheev_() {}\n')
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(p CXX)\nset(CMAKE_FIND_LIBRARY_SUFFIXES .none)\n"
+        "find_package(LAPACK REQUIRED)\n"
+    )
+    lines = json.loads((ROOT / f"scripts/kdslash_scaling/sites/{site}.json").read_text())["build"]
+    script = ["module() { :; }", "c++ -shared -fPIC sci.cpp -o lib/libsci_gnu.so", *lines, '"$0" -B build']
+    variables = {"PATH": os.environ["PATH"], "CRAY_LIBSCI_PREFIX_DIR": str(tmp_path), "PE_ENV": "GNU"}
+    words = ["bash", "-ec", "\n".join(script), os.environ["KDSLASH_CMAKE"]]
+    subprocess.run(words, cwd=tmp_path, env=variables, check=True)

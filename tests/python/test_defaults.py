@@ -152,3 +152,41 @@ def test_one_solver_takes_the_adjoint_and_other_limits(links, psi):
     assert (solution.sloppy, solution.raised_precision) == ("single", False)
     back = kdslash.Operator(gauge, "clover").apply(solution.x, "full", dagger=True)
     np.testing.assert_allclose(back, psi, atol=1e-10)
+
+
+def test_the_dagger_of_a_call_replaces_that_of_its_solver(links, psi):
+    gauge = kdslash.gauge(links)
+    solver, dirac = kdslash.Solver(gauge, dagger=True), kdslash.Operator(gauge)
+    np.testing.assert_allclose(dirac.apply(solver.solve(psi, dagger=False).x, "full"), psi, atol=1e-8)
+    np.testing.assert_allclose(dirac.apply(solver.solve(psi).x, "full", dagger=True), psi, atol=1e-8)
+
+
+def test_a_twisted_array_needs_its_declaration(links, psi):
+    twisted = links.copy()
+    twisted[-1, ..., 3, :, :] *= np.exp(0.3j * np.pi)
+    expected = kdslash.Operator(kdslash.gauge(links), boundary_phase=(0, 0, 0, 0.3)).apply(psi)
+    for array, declared in ((twisted, "bare"), (with_sign(twisted), "antiperiodic"), (with_sign(twisted), "all")):
+        found = kdslash.Operator(kdslash.gauge(array, stored_phases=declared)).apply(psi)
+        np.testing.assert_allclose(found, expected, atol=1e-12)
+    with pytest.raises(kdslash.Error, match="stored_phases"):
+        kdslash.Operator(kdslash.gauge(twisted))
+    unseen = kdslash.gauge(save_random("a", (*TZYX, 4, 3, 3)), stored_phases="antiperiodic")
+    with pytest.raises(kdslash.Error, match="link_length"):
+        kdslash.Operator(unseen, "improved-staggered", fat=unseen, long=unseen)
+
+
+def test_a_chain_reaches_its_start_and_goes_on_from_its_links(links):
+    small = {"lattice": (4, 4, 4, 4)}
+    assert kdslash.generate("random", updates=1, seed=4, **small).plaquette == pytest.approx(0.346952, abs=1e-6)
+    whole = kdslash.generate(beta=5.7, seed=4, updates=4, out="e.lime", save_every=2, **small)
+    for start in ("e.000002.lime", kdslash.generate(beta=5.7, seed=4, updates=2, **small)):
+        np.testing.assert_array_equal(kdslash.generate(start, updates=2).array(), whole.array())
+    with pytest.raises(kdslash.Error, match="beta"):
+        kdslash.generate(links, updates=1)
+
+
+def test_a_mass_that_converged_outlives_one_that_did_not(links):
+    gauge = kdslash.gauge(links)
+    result = kdslash.pion(gauge, "staggered", masses=[2, 0.001], max_iterations=20)
+    assert not result.converged and result.correlators[1] is None
+    np.testing.assert_allclose(result.correlators[0], kdslash.pion(gauge, "staggered", mass=2).correlator, rtol=1e-7)

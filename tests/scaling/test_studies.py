@@ -207,3 +207,21 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, capsys, mode, options, be
     assert run_study(tmp_path / "study", mode, "1,2", *options, bench=bench) == 2
     assert cause in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("links", [["weak"], ["quenched", "--updates", "2"]])
+def test_a_study_of_solves_with_default_options_passes_and_is_not_run_again(tmp_path, capsys, links):
+    solve = ["solve", "--local-lattice", "4x4x4x4", "--gauge", *links]
+    assert [run_study(tmp_path, "weak", "1", bench=solve) for _ in range(2)] == [0, 0]
+    assert "already done" in capsys.readouterr().out
+
+
+def test_a_point_that_was_cut_short_is_run_again(tmp_path):
+    bench = ["--local-lattice", "4x4x4x4", "--precision", "double,single", "--batch-time", "1e-4"]
+    assert run_study(tmp_path, "weak", "1", bench=bench) == 0
+    result = tmp_path / "ranks-0001.json"
+    document = json.loads(result.read_text())
+    result.write_text(json.dumps(document | {"complete": False, "results": document["results"][:1]}))
+    (tmp_path / "ranks-0001.status").unlink()
+    assert run_study(tmp_path, "weak", "1", bench=bench) == 0
+    assert len(json.loads(result.read_text())["results"]) == 2

@@ -90,7 +90,8 @@ double worst_condition(const CloverBlocks& blocks, bool squared, double shift) {
 }
 
 template <class Store, int reals>
-std::array<Storage, 2> pack_blocks(const View<Block<reals>**>& blocks, const Lattice& lattice, const Layout& layout) {
+std::array<Storage, 2> pack_blocks(const WideView<Block<reals>**>& blocks, const Lattice& lattice,
+                                   const Layout& layout) {
   const int sites = layout.groups * layout.lanes;
   require_memory(lattice.comm(), 2 * static_cast<double>(Store::bytes(sites)), "the clover term");
   const Point extents = to_point(lattice.local());

@@ -20,8 +20,8 @@ template <int reals>
 struct Block : Array<double, reals> {};
 
 // Indexed (chirality, site), with sites in natural order.
-using CloverBlocks = View<Block<clover_reals>**>;
-using InverseBlocks = View<Block<36>**>;
+using CloverBlocks = WideView<Block<clover_reals>**>;
+using InverseBlocks = WideView<Block<36>**>;
 
 // The matrix to invert is C, or with a shift C² + shift. Where all its blocks are positive definite and well
 // conditioned, kernels solve with them in registers. Otherwise its inverse is stored.

@@ -30,6 +30,7 @@ class Kdslash(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("cxx", type="build")
     depends_on("cmake@3.22:", type="build")
     depends_on("mpi")
+    depends_on("blas")
     depends_on("lapack")
     depends_on("zlib-api")
     depends_on("cli11", type="build")
@@ -43,7 +44,7 @@ class Kdslash(CMakePackage, CudaPackage, ROCmPackage):
         depends_on(f"kokkos~{backend}", when=f"~{backend}")
     for arch in CudaPackage.cuda_arch_values:
         depends_on(f"kokkos+wrapper cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
-        depends_on(f"nccl+cuda cuda_arch={arch}", when=f"+nccl+cuda cuda_arch={arch}")
+        depends_on(f"nccl@2.14: +cuda cuda_arch={arch}", when=f"+nccl+cuda cuda_arch={arch}")
     for target in ROCmPackage.amdgpu_targets:
         depends_on(f"kokkos amdgpu_target={target}", when=f"+rocm amdgpu_target={target}")
     depends_on("rccl", when="+nccl+rocm")
@@ -59,6 +60,9 @@ class Kdslash(CMakePackage, CudaPackage, ROCmPackage):
             self.define("KDSLASH_NATIVE", False),  # Spack gives the flags of its target
             self.define_from_variant("KDSLASH_NCCL", "nccl"),
             self.define_from_variant("KDSLASH_PYTHON", "python"),
+            # CMake finds Cray's LibSci only through Cray's compiler wrappers.
+            self.define("BLAS_LIBRARIES", self.spec["blas"].libs.joined(";")),
+            self.define("LAPACK_LIBRARIES", self.spec["lapack"].libs.joined(";")),
         ]
         if self.spec.satisfies("+rocm"):
             arguments.append(self.define("CMAKE_CXX_COMPILER", self.spec["hip"].hipcc))
