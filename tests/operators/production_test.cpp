@@ -121,9 +121,10 @@ TEST_F(Smearing, ANearlySingularHisqLinkIsAccurateOrRefusedBySite) {
 }
 
 TEST_F(Smearing, LongLinksWithAnyPhasesOrOfZeroAreCompressed) {
-  const GaugeField rotated = make_gauge(lattice, [&](const Coordinates& x, int mu) {
+  GaugeField rotated = make_gauge(lattice, [&](const Coordinates& x, int mu) {
     return std::polar(1.0 / 24, x[0] + 1.7 * x[1] + 0.4 * x[3] + mu) * haar(x, mu);
   });
+  rotated.declare(StoredPhases::Bare);
   for (const Action& action :
        {Action(ImprovedStaggered{.fat_links = gauge, .long_links = rotated}), Action(Hisq{.naik_epsilon = -1})}) {
     Agreement(gauge, action, {{Form::Hop, Dagger::No}}).expect(gauge, action, all_storages);
