@@ -5,9 +5,9 @@
 #include "cli/report.hpp"
 #include "cli/watchdog.hpp"
 #include "core/failure.hpp"
-#include "halo/carriers.hpp"
 #include "io/signal_guard.hpp"
 #include "kdslash/runtime.hpp"
+#include "lattice/routes.hpp"
 
 int main(int argc, char** argv) try {
   // A closed pipe or a limit on file size is then an error of that one write, and the other outputs are still made.

@@ -1,11 +1,11 @@
-# Installation, the exported kdslash::kdslash target, and the CPack archive.
+# Installation, the exported targets, and the CPack archive.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(KDSLASH_PACKAGE_DIR "${CMAKE_INSTALL_LIBDIR}/cmake/kdslash")
 set(KDSLASH_SHARE_DIR "${CMAKE_INSTALL_DATADIR}/kdslash")
 
-install(TARGETS kdslash kdslash_kokkos EXPORT kdslashTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS kdslash kdslash_kokkos ${KDSLASH_LIBRARIES} EXPORT kdslashTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/kdslash TYPE INCLUDE)
 install(EXPORT kdslashTargets NAMESPACE kdslash:: DESTINATION "${KDSLASH_PACKAGE_DIR}")
 

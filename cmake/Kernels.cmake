@@ -70,5 +70,5 @@ const kdslash::Kernels& kdslash::built_kernels(Family family, Precision precisio
 @lookup@  throw Error("this build lacks a family of kernels that cmake/Kernels.cmake should list for the operator");
 }
 ]])
-set_source_files_properties("${file}" PROPERTIES UNITY_GROUP operators)
+set_source_files_properties("${file}" PROPERTIES UNITY_GROUP host)
 list(APPEND kernel_sources "${file}")

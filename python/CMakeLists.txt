@@ -5,7 +5,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kdslash_python NB_SUPPRESS_WARNINGS module.cpp ranks.cpp)
-target_include_directories(kdslash_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(kdslash_python PRIVATE "${PROJECT_SOURCE_DIR}/src/dslash")
 target_link_libraries(kdslash_python PRIVATE kdslash nlohmann_json::nlohmann_json)
 set_target_properties(kdslash_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY kdslash
                                                 INSTALL_RPATH_USE_LINK_PATH ON)

@@ -8,7 +8,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "core/misuse.hpp"
@@ -254,7 +253,6 @@ void bind_fields(nb::module_& module) {
       .def("quark", [](const GaugeField& gauge) { return FermionField(gauge.lattice(), {}, Precision::Double); });
   nb::class_<FermionField>(module, "Field")
       .def("shape", [](const FermionField& field) { return shape_of(field.lattice(), field.shape()); })
-      .def("precision", [](const FermionField& field) { return name(field.precision()); })
       .def("load", load_fermions)
       .def("store", store<FermionField>)
       .def("zeros",

@@ -8,6 +8,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "kdslash/solver.hpp"
@@ -30,74 +31,70 @@ Limits interruptible(Limits options, const GaugeField& gauge) {
   return options;
 }
 
-// A Solver or a MultiSolver, and the 4D quark of a 5D action.
-class AnySolver {
- public:
-  AnySolver(const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links,
-            const std::optional<Modes>& modes) {
+// A Solver, with what Python may change a part of.
+struct HeldSolver {
+  Action action;
+  SolverOptions limits;
+  SolveTask task;  // unless a call gives another
+  Solver solver;
+
+  static SolveTask task_of(Options& options, SolveTask task) {
+    task = options.take(task);
+    options.take(Parameters{{"form", task.form, ""}});
+    return task;
+  }
+
+  static void make(HeldSolver* place, const GaugeField& gauge, const std::string& name, const Texts& texts,
+                   const GivenLinks& links, const std::optional<Modes>& modes) {
     Options options(texts);
-    action_ = action_of(options, name, links);
+    const Action action = action_of(options, name, links);
     const OperatorOptions storage = options.operator_options();
-    SolverOptions solver = limits_ = interruptible(options.take<SolverOptions>(), gauge);
-    solver.modes = modes;
-    std::vector<double> shifts, masses;
-    options.take(Parameters{{"shifts", shifts, ""}, {"masses", masses, ""}});
+    const SolverOptions limits = interruptible(options.take<SolverOptions>(), gauge);
+    const SolveTask task = task_of(options, {});
     options.finish();
-    if (!shifts.empty() && !masses.empty()) throw Error("shifts and masses do not go together; leave one out");
-    several = static_cast<int>(shifts.size() + masses.size());
-    if (several == 0) one_.emplace(gauge, action_, storage, solver);
-    if (!shifts.empty()) many_ = MultiSolver::for_shifts(gauge, action_, shifts, storage, solver);
-    if (!masses.empty()) many_ = MultiSolver::for_masses(gauge, action_, masses, storage, solver);
+    SolverOptions with_modes = limits;
+    with_modes.modes = modes;
+    new (place) HeldSolver{action, limits, task, Solver(gauge, action, storage, with_modes, task)};
   }
 
-  FermionField field() const { return one_ ? one_->make_field() : many_->make_field(); }
-
-  std::pair<SolveResult, std::vector<FermionField>> solve(const FermionField& b,
-                                                          const std::optional<FermionField>& guess, bool adjoint) {
-    const Dagger dagger = adjoint ? Dagger::Yes : Dagger::No;
-    if (adjoint) alone("dagger");
+  // The last is whether there are shifts or masses.
+  std::tuple<SolveResult, std::vector<FermionField>, bool> solve(const FermionField& b, const Texts& texts,
+                                                                 const std::vector<FermionField>& guesses,
+                                                                 bool adjoint) const {
+    Options options(texts);
+    const bool replaces = texts.contains("shifts") || texts.contains("masses") || texts.contains("form");
+    SolveTask own = task_of(options, replaces ? SolveTask() : task);
+    options.finish();
+    own.dagger = adjoint ? Dagger::Yes : Dagger::No;
+    own.from_guess = !guesses.empty();
+    if (own.from_guess && std::ssize(guesses) != own.solutions())
+      throw Error(concat("there are ", own.solutions(), " solutions, but ", guesses.size(), " guesses"));
     std::vector<FermionField> x;
-    while (std::ssize(x) < std::max(several, 1)) x.push_back(field());
-    if (!guess) return {one_ ? one_->solve(x[0], b, dagger) : many_->solve(x, b), x};
-    copy(x[0], *guess);
-    return {alone("a guess").solve_from(x[0], b, dagger), x};
+    while (std::ssize(x) < own.solutions()) x.push_back(solver.make_field());
+    for (std::size_t j = 0; j < guesses.size(); ++j) copy(x[j], guesses[j]);
+    return {solver.solve(x, b, own), x, own.several() > 0};
   }
 
-  std::pair<SolveResult, std::vector<FermionField>> solve_physical(const FermionField& source) {
+  std::tuple<SolveResult, std::vector<FermionField>, bool> solve_physical(const FermionField& source) const {
+    if (task.several() > 0 || task.form != Form::Full || !task.tolerances.empty())
+      throw Error("physical does not go with shifts, masses, tolerances or a form");
     FermionField quark(source.lattice(), {}, Precision::Double);
-    return {alone("physical").solve_physical(quark, source), {quark}};
+    return {solver.solve_physical(quark, source), {quark}, false};
   }
 
   void set_parameters(const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
-    const Action action = changed(action_, texts, links);
-    alone("set_parameters").set_parameters(gauge, action);
-    action_ = action;
+    if (texts.contains("mass") && !task.masses.empty()) throw Error("mass would be ignored: masses takes its place");
+    const Action next = changed(action, texts, links);
+    solver.set_parameters(gauge, next);
+    action = next;
   }
-
-  void set_links(const GaugeField& gauge) { alone("set_links").set_links(gauge); }
-
-  Modes modes() { return alone("modes").modes(); }
 
   void set_limits(const Texts& texts) {
-    Options options(texts);
-    const SolverOptions limits = options.take(limits_);
-    one_ ? one_->set_limits(limits.tolerance, limits.max_iterations)
-         : many_->set_limits(limits.tolerance, limits.max_iterations);
-    limits_ = limits;
+    const SolverOptions next = Options(texts).take(limits);
+    solver.set_limits(next.tolerance, next.max_iterations);
+    limits = next;
+    if (texts.contains("tolerance")) task.tolerances.clear();
   }
-
-  int several = 0;  // shifts or masses
-
- private:
-  Solver& alone(const char* what) {
-    if (!one_) throw Error(concat(what, " does not go with shifts or masses"));
-    return *one_;
-  }
-
-  Action action_;
-  SolverOptions limits_;
-  std::optional<Solver> one_;
-  std::optional<MultiSolver> many_;
 };
 
 inline void bind_solvers(nb::module_& module) {
@@ -115,6 +112,9 @@ inline void bind_solvers(nb::module_& module) {
                      return mapped(result.levels,
                                    [](const Level& level) { return std::pair(level.lattice, level.vectors); });
                    })
+      .def_prop_ro(
+          "each_converged",
+          [](const SolveResult& result) { return mapped(result.sources, std::mem_fn(&SourceResult::converged)); })
       .def_ro("failure", &SolveResult::failure);
   nb::class_<Modes>(module, "Modes")
       .def_ro("eigenvalues", &Modes::eigenvalues)
@@ -135,18 +135,15 @@ inline void bind_solvers(nb::module_& module) {
                options.finish();
                return lowest_modes(gauge, action, eigen, form, storage);
              });
-  nb::class_<AnySolver>(module, "Solver")
-      .def(nb::init<const GaugeField&, const std::string&, const Texts&, const GivenLinks&,
-                    const std::optional<Modes>&>(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("modes", &AnySolver::modes)
-      .def_ro("several", &AnySolver::several)
-      .def("field", &AnySolver::field)
-      .def("solve", &AnySolver::solve, nb::arg(), nb::arg().none(), nb::arg())
-      .def("set_limits", &AnySolver::set_limits)
-      .def("solve_physical", &AnySolver::solve_physical)
-      .def("set_parameters", &AnySolver::set_parameters)
-      .def("set_links", &AnySolver::set_links);
+  nb::class_<HeldSolver>(module, "Solver")
+      .def("__init__", &HeldSolver::make, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("modes", [](const HeldSolver& held) { return held.solver.modes(); })
+      .def("field", [](const HeldSolver& held) { return held.solver.make_field(); })
+      .def("solve", &HeldSolver::solve)
+      .def("solve_physical", &HeldSolver::solve_physical)
+      .def("set_limits", &HeldSolver::set_limits)
+      .def("set_parameters", &HeldSolver::set_parameters)
+      .def("set_links", [](HeldSolver& held, const GaugeField& gauge) { held.solver.set_links(gauge); });
   nb::class_<PionResult>(module, "Pion")
       .def_ro("correlator", &PionResult::correlator)
       .def_ro("solves", &PionResult::solves)

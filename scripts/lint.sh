@@ -31,5 +31,5 @@ check "$venv/bin/mypy"
 # Headers are checked through their users. Kernel templates have only generated users, of which the 16-bit ones
 # reach the most code.
 check xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 --quiet --config-file=.clang-tidy -p "$build" \
-  < <(find "$build/src/passes" -name '*_Half.cpp' -print0 && git ls-files -z '*.cpp')
+  < <(find "$build/src/dslash/passes" -name '*_Half.cpp' -print0 && git ls-files -z '*.cpp')
 exit "$status"

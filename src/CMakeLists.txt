@@ -1,14 +1,3 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB plain_sources CONFIGURE_DEPENDS core/collective.cpp core/dense.cpp core/host.cpp core/message.cpp lattice/*.cpp io/*.cpp
-     tuning/cache.cpp operators/actions/*.cpp operators/checks.cpp operators/cost.cpp options/*.cpp
-     quarks/propagator.cpp)
-file(GLOB check_sources CONFIGURE_DEPENDS reference/*.cpp check/*.cpp)
-list(REMOVE_ITEM sources ${plain_sources} ${check_sources})
-
-set(includes "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
-
-include(Kernels)
-
 set(kernel_flags -fno-math-errno)
 if(Kokkos_ENABLE_HIP)
   # Pairs of floats for packed arithmetic nearly double the registers that a kernel needs.
@@ -20,75 +9,47 @@ elseif(NOT KDSLASH_GPU)
   endif()
 endif()
 
-string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-string(JOIN " " flags ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${kernel_flags} ${Kokkos_ARCH})
-set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-if(Kokkos_ENABLE_CUDA)
-  string(APPEND compiler ", ${Kokkos_CXX_COMPILER_ID} ${Kokkos_CXX_COMPILER_VERSION}")
+# The kernels unroll and vectorise by hand, so a host's -O3 only takes longer to compile.
+if(NOT KDSLASH_GPU)
+  add_compile_options($<$<CONFIG:Release>:-O2>)
 endif()
-set(stamp "${CMAKE_CURRENT_BINARY_DIR}/build_stamp.cpp")
-add_custom_target(kdslash_stamp VERBATIM BYPRODUCTS "${stamp}"
-                  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${stamp}"
-                          "-DVERSION=${PROJECT_VERSION}" "-DCOMPILER=${compiler}" "-DFLAGS=${flags}"
-                          "-DOPERATORS=${built_operators}" "-DPRECISIONS=${built_precisions}"
-                          -P "${PROJECT_SOURCE_DIR}/cmake/BuildStamp.cmake")
 
 # A compiler spends most of its time on headers and their templates, so small sources are compiled in groups that share
 # that work.
+set(CMAKE_UNITY_BUILD ${KDSLASH_UNITY})
 function(compile_together group)
   file(GLOB members ${ARGN})
   set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-compile_together(runtime core/*.cpp halo/exchange.cpp halo/stamps.cpp halo/transport_*.cpp halo/transports/*.cpp)
-compile_together(operators operators/*.cpp tuning/*.cpp)
-compile_together(krylov krylov/even_odd.cpp krylov/gcr.cpp krylov/iteration.cpp krylov/method.cpp
-                 krylov/refinement.cpp krylov/systems.cpp eigen/*.cpp)
-compile_together(multigrid multigrid/*.cpp)
-compile_together(solvers solvers/*.cpp quarks/physical.cpp quarks/pion.cpp)
-compile_together(actions operators/actions/*.cpp lattice/*.cpp options/*.cpp)
-compile_together(io io/*.cpp)
 
-# Sources that use Kokkos. The rest never meet a device compiler.
-add_library(kdslash_kernels OBJECT ${kernel_sources} ${sources})
-set_target_properties(kdslash_kernels PROPERTIES UNITY_BUILD ${KDSLASH_UNITY} UNITY_BUILD_MODE GROUP)
-target_include_directories(kdslash_kernels PRIVATE ${includes})
-target_compile_options(kdslash_kernels PRIVATE ${kernel_flags})
-target_compile_definitions(kdslash_kernels PRIVATE $<$<BOOL:${KDSLASH_SIMD}>:KDSLASH_SIMD>)
-target_link_libraries(kdslash_kernels PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} MPI::MPI_CXX
-                                              nlohmann_json::nlohmann_json)
+# Defines kdslash::<name> in the current folder, from sources that use Kokkos.
+function(kdslash_add_library name)
+  set(library kdslash_${name})
+  add_library(${library} STATIC ${ARGN})
+  add_library(kdslash::${name} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD_MODE GROUP)
+  target_include_directories(${library} PRIVATE . ../dslash)
+  target_compile_options(${library} PRIVATE ${kernel_flags})
+  target_compile_definitions(${library} PRIVATE $<$<BOOL:${KDSLASH_SIMD}>:KDSLASH_SIMD>)
+  target_link_libraries(${library} PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS}
+                                           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endfunction()
 
-if(NOT KDSLASH_GPU)
-  target_precompile_headers(kdslash_kernels PRIVATE core/kokkos.hpp <filesystem> <map> <variant>)
+add_subdirectory(dslash)
+set(libraries kdslash_dslash)
+if(KDSLASH_SOLVERS)
+  add_subdirectory(solvers)
+  list(APPEND libraries kdslash_solvers)
 endif()
+set(KDSLASH_LIBRARIES ${libraries} PARENT_SCOPE)
 
-add_library(kdslash_plain OBJECT ${plain_sources} "${stamp}")
-set_target_properties(kdslash_plain PROPERTIES UNITY_BUILD ${KDSLASH_UNITY} UNITY_BUILD_MODE GROUP)
-add_dependencies(kdslash_plain kdslash_stamp)
-target_include_directories(kdslash_plain PRIVATE ${includes})
-target_link_libraries(kdslash_plain PRIVATE MPI::MPI_CXX ZLIB::ZLIB nlohmann_json::nlohmann_json)
-
-target_precompile_headers(kdslash_plain PRIVATE <complex> <filesystem> <fstream> <mpi.h> <nlohmann/json.hpp>)
-
-add_library(kdslash STATIC $<TARGET_OBJECTS:kdslash_kernels> $<TARGET_OBJECTS:kdslash_plain>)
+# All that was built.
+add_library(kdslash INTERFACE)
 add_library(kdslash::kdslash ALIAS kdslash)
-target_compile_features(kdslash PUBLIC cxx_std_20)
-target_include_directories(kdslash PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
-target_link_libraries(kdslash PUBLIC MPI::MPI_CXX PRIVATE Kokkos::kokkos ${KDSLASH_KOKKOS_KERNELS} LAPACK::LAPACK
-                                                         ZLIB::ZLIB ${CMAKE_DL_LIBS})
-
-if(NCCL_FOUND)
-  target_compile_definitions(kdslash_kernels PRIVATE "KDSLASH_NCCL=\"${NCCL_HEADER}\"")
-  target_link_libraries(kdslash_kernels PRIVATE NCCL::nccl)
-  target_link_libraries(kdslash PRIVATE NCCL::nccl)
-endif()
+target_link_libraries(kdslash INTERFACE ${libraries})
 
 # For programs that include kdslash/kokkos.hpp.
 add_library(kdslash_kokkos INTERFACE)
 add_library(kdslash::kokkos ALIAS kdslash_kokkos)
 set_target_properties(kdslash_kokkos PROPERTIES EXPORT_NAME kokkos)
 target_link_libraries(kdslash_kokkos INTERFACE kdslash Kokkos::kokkos)
-
-add_library(kdslash_check STATIC ${check_sources})
-target_include_directories(kdslash_check PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_options(kdslash_check PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
-target_link_libraries(kdslash_check PUBLIC kdslash nlohmann_json::nlohmann_json)

@@ -31,8 +31,8 @@ endif()
 add_compile_options(-O1)
 
 add_library(kdslash_test_main STATIC main.cpp)
-target_include_directories(kdslash_test_main PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(kdslash_test_main PUBLIC kdslash_check GTest::gtest GTest::gmock nlohmann_json::nlohmann_json)
+target_include_directories(kdslash_test_main PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src/solvers")
+target_link_libraries(kdslash_test_main PUBLIC kdslash kdslash_check GTest::gtest GTest::gmock nlohmann_json::nlohmann_json)
 
 # Builds test_<name> from SOURCES and runs it once for each count in RANKS.
 function(kdslash_add_test name)
@@ -49,18 +49,22 @@ endfunction()
 
 # For a test that includes the library's kernels: it must be compiled for the same vectors.
 function(kdslash_test_sees_kernels name)
-  target_compile_options(test_${name} PRIVATE $<TARGET_PROPERTY:kdslash_kernels,COMPILE_OPTIONS>)
-  target_compile_definitions(test_${name} PRIVATE $<TARGET_PROPERTY:kdslash_kernels,COMPILE_DEFINITIONS>)
+  target_compile_options(test_${name} PRIVATE $<TARGET_PROPERTY:kdslash_dslash,COMPILE_OPTIONS>)
+  target_compile_definitions(test_${name} PRIVATE $<TARGET_PROPERTY:kdslash_dslash,COMPILE_DEFINITIONS>)
   target_link_libraries(test_${name} PRIVATE Kokkos::kokkos)
 endfunction()
 
-# Runs pytest on the current folder, with the program in KDSLASH_BINARY and ENVIRONMENT besides.
+# Runs pytest on each file of the current folder, as the test <name>.<file>, with the program in KDSLASH_BINARY and ENVIRONMENT besides.
 function(kdslash_add_pytest name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ENVIRONMENT")
   set(environment ${KDSLASH_TEST_ENVIRONMENT} PYTHONDONTWRITEBYTECODE=1 "KDSLASH_BINARY=$<TARGET_FILE:kdslash_cli>"
                   "KDSLASH_MPIEXEC=${MPIEXEC_EXECUTABLE}" ${test_ENVIRONMENT})
-  add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES PROCESSORS 2 TIMEOUT 900 ENVIRONMENT "${environment}")
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file IN LISTS files)
+    string(REGEX REPLACE ".*/test_(.*)\\.py$" "${name}.\\1" test "${file}")
+    add_test(NAME ${test} COMMAND "${Python3_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${file}")
+    set_tests_properties(${test} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
+  endforeach()
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

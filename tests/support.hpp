@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <memory>
 #include <span>
@@ -29,8 +30,12 @@ using reference::ColourMatrix;
 using reference::Complex;
 using reference::Vector;
 
-inline constexpr std::uint64_t gauge_seed = 11;
-inline constexpr std::uint64_t field_seed = 12;
+// KDSLASH_TEST_SEED, which is 1 by default, gives every test other random fields.
+inline const std::uint64_t gauge_seed = []() noexcept {
+  const char* const given = std::getenv("KDSLASH_TEST_SEED");
+  return 9 + 2 * (given != nullptr ? std::strtoull(given, nullptr, 10) : 1);
+}();
+inline const std::uint64_t field_seed = gauge_seed + 1;
 inline constexpr std::array<bool, 4> all_axes = {true, true, true, true};
 inline constexpr std::array precisions = {Precision::Double, Precision::Single, Precision::Half};
 inline constexpr std::array daggers = {Dagger::No, Dagger::Yes};

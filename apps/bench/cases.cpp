@@ -5,7 +5,6 @@
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
 #include "cli/values.hpp"
-#include "multigrid/levels.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -69,7 +68,7 @@ std::vector<Case> solver_suite() {
   const Hisq hisq = {.mass = 0.005};
   const auto row = [](const char* label, const Action& action, Method method, int rhs = 1,
                       const std::vector<double>& shifts = {}) {
-    return Case{action, Form::Schur, {.rhs = rhs}, {}, Transport::Auto, true, label, method, shifts};
+    return Case{action, Form::Schur, {.rhs = rhs}, {}, Transport::Auto, Timed::Solve, label, method, shifts};
   };
   return {row("clover cg", clover, Method::Cg),
           row("clover bicgstab", clover, Method::BiCgStab),
@@ -131,7 +130,7 @@ std::vector<Case> suite_cases(const Settings& settings) {
                        .form = row.form,
                        .options = {.precision = storage.precision, .reconstruct = storage.reconstruct, .rhs = row.rhs},
                        .geometry = suite_geometry(settings, row),
-                       .solve = row.solve});
+                       .timed = row.solve ? Timed::Iteration : Timed::Operator});
     }
   }
   if (cases.empty())
@@ -144,13 +143,11 @@ Case coarse_case(const Settings& settings, const Action& action, const Geometry&
   for (const char* option : {"--form", "--precision", "--reconstruct", "--dagger", "--halo-precision"}) {
     if (settings.has(option)) throw Error(concat("--coarse and ", option, " do not go together; leave one out"));
   }
-  if (!has_method(action, Method::Multigrid))
-    throw Error(concat("--coarse: ", name(action), " has no multigrid; choose a Wilson type of one flavour"));
   return {.action = action,
           .form = Form::Full,
           .options = operator_options(settings, action, Precision::Single, Reconstruct::Eighteen),
           .geometry = geometry,
-          .block = choose_blocks(geometry, {}).front()};
+          .timed = Timed::Coarse};
 }
 
 std::vector<Case> listed_cases(const Settings& settings, const std::vector<Action>& actions) {
@@ -219,16 +216,6 @@ std::size_t suite_size(const std::string& suite) {
   return size;
 }
 
-SolverOptions suite_solver(const Case& item) {
-  if (!item.label.empty()) return {.method = item.method};
-  return {.tolerance = 1e-8, .method = Method::Cg, .sloppy = item.options.precision};
-}
-
-OperatorOptions in_double(OperatorOptions options) {
-  options.precision = Precision::Double;
-  return options;
-}
-
 Sites input_sites(const Case& item) { return item.form == Form::Hop ? Sites::Odd : output_sites(item); }
 
 Sites output_sites(const Case& item) {
@@ -236,17 +223,12 @@ Sites output_sites(const Case& item) {
 }
 
 double memory_bytes(const Settings& settings, const Case& item) {
-  if (item.solve) {
-    const OperatorOptions exact = in_double(item.options);
-    const auto count = static_cast<int>(item.shifts.size());
-    return links_and_fields_memory(settings, item.geometry, item.action, exact) +
-           (count + 1) * field_memory(item.geometry, field_shape(item.action, exact.rhs), Precision::Double) +
-           (count > 0 ? multi_solver_memory(item.geometry, item.action, count, exact, suite_solver(item))
-                      : solver_memory(item.geometry, item.action, exact, suite_solver(item)));
-  }
-  return links_and_fields_memory(settings, item.geometry, item.action, item.options, output_sites(item)) +
-         operator_memory(item.geometry, item.action, item.form, item.options) +
-         (item.block ? multigrid_memory(item.geometry, item.options, {}, Precision::Single) : 0);
+  OperatorOptions options = item.options;
+  if (item.solves()) options.precision = Precision::Double;
+  return links_and_fields_memory(settings, item.geometry, item.action, options,
+                                 item.solves() ? Sites::All : output_sites(item)) +
+         (item.timed == Timed::Operator ? operator_memory(item.geometry, item.action, item.form, options)
+                                        : plan_solver_case(item).memory);
 }
 
 }  // namespace kdslash::app

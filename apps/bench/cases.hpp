@@ -1,9 +1,18 @@
 // The cases that bench runs.
 #pragma once
 
-#include "cli/geometry.hpp"
+#include "cli/report.hpp"
+#include "operators/actions/description.hpp"
 
 namespace kdslash::app {
+
+// What is timed.
+enum class Timed : std::uint8_t {
+  Operator,
+  Coarse,     // the coarse operator that multigrid makes of `form`
+  Iteration,  // one of Cg on `form`, in the precision of `options`
+  Solve,      // a whole one, of the suite of solvers
+};
 
 struct Case {
   Action action;
@@ -11,20 +20,27 @@ struct Case {
   OperatorOptions options;
   Geometry geometry;
   Transport transport = Transport::Auto;
-  bool solve = false;  // then what is timed is an iteration of suite_solver on `form`, in the precision of `options`
-  // A case of the suite of solvers has a name, and what is timed is its whole solve.
+  Timed timed = Timed::Operator;
+  // Of a Solve.
   std::string label = {};
-  std::optional<Method> method = std::nullopt;
+  Method method = Method::Cg;
   std::vector<double> shifts = {};
-  // Of multigrid. With one, what is timed is the coarse operator that it makes of `form`.
-  std::optional<Extents> block = std::nullopt;
+
+  bool solves() const { return timed == Timed::Iteration || timed == Timed::Solve; }
+  // Applications of `form` in an iteration of Cg, or else in a call.
+  int forms() const { return solves() && !describe(action).schur.positive() ? 2 : 1; }
 };
 
 inline std::string form_name(const Case& item) {
-  return item.block ? "coarse" : item.solve ? "solve" : std::string(name(item.form));
+  return item.timed == Timed::Coarse ? "coarse" : item.solves() ? "solve" : std::string(name(item.form));
 }
-SolverOptions suite_solver(const Case& item);
-OperatorOptions in_double(OperatorOptions options);
+
+// What only the solvers know of a case that is no Timed::Operator. It refuses one that they cannot run.
+struct SolverCase {
+  double memory;  // beside the links and two fields
+  Json keys;      // of its result
+};
+SolverCase plan_solver_case(const Case& item);
 
 // Every combination of the lists that exists, or with --suite the suite's cases that pass the lists. Cases that share a
 // reference result are adjacent. Collective.

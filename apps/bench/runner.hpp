@@ -3,15 +3,12 @@
 
 #include "bench/cases.hpp"
 #include "bench/sensors.hpp"
-#include "bench/solves.hpp"
 #include "bench/timing.hpp"
 #include "check/expected.hpp"
 #include "cli/choices.hpp"
 #include "cli/links.hpp"
 #include "core/message.hpp"
-#include "fields/range.hpp"
-#include "halo/carriers.hpp"
-#include "multigrid/coarse_bench.hpp"
+#include "lattice/routes.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -40,10 +37,8 @@ class Runner {
     const Links& links = links_for(item);
     item.action = links.attach(item.action);
     item.options.tuner = tuner_;
-    carriers_used.clear();
     Measurement result;
-    if (item.solve)
-      item.label.empty() ? time_iterations(links.gauge(), item, result) : time_solves(links.gauge(), item, result);
+    if (item.solves()) time_solver_case(links.gauge(), item, result);
 
     const Dagger dagger = settings_.dagger ? Dagger::Yes : Dagger::No;
     const Operator dirac = make_operator(links.gauge(), item.action, item.options);
@@ -51,27 +46,28 @@ class Runner {
     FermionField out = dirac.make_field(output_sites(item));
     fill_random(in, source_seed(settings_));
     dirac.to_frame(in);
-    if (!item.solve) {
+    if (!item.solves()) {
       const auto call = [&] { dirac.apply_in_frame(out, in, item.form, dagger); };
       // Wipes out the answer, so that the check sees the work of the timed calls alone.
-      item.block ? call() : warm_up_and_time(call, [&] { fill_random(out, ~source_seed(settings_)); }, result);
+      item.timed == Timed::Coarse ? call()
+                                  : warm_up_and_time(call, [&] { fill_random(out, ~source_seed(settings_)); }, result);
       dirac.from_frame(out);
       const Application application = application_of(item.action, item.form, dagger, item.options);
       result.verdict = expected_for(links.gauge(), application, out.sites()).judge(out, dirac.tolerance());
     }
-    if (item.block) time_coarse(dirac, result);
+    if (item.timed == Timed::Coarse) time_solver_case(links.gauge(), item, result);
     gather_transports(dirac, result);
     result.rank_seconds = {result.timing.median};
     if (ranks_in() > 1) {
       // A batch must outlast several of the system's time slices, or a rank that shares its core would not show.
-      const int per_call = item.solve ? applications(item.action, Method::Cg) : 1;
       const double wanted = std::min(2.5 * settings_.batch_seconds, 0.05) / result.timing.median *
-                            (item.label.empty() ? 1 : result.solve->iterations);
+                            (item.timed == Timed::Solve ? result.solve->iterations : 1);
       const int calls = static_cast<int>(std::clamp<double>(wanted, 1, max_calls));
-      result.rank_seconds = own_times(
-          [&] { return dirac.time_interior(out, in, item.form, dagger, calls * per_call) / calls; }, settings_.batches);
+      result.rank_seconds =
+          own_times([&] { return dirac.time_interior(out, in, item.form, dagger, calls * item.forms()) / calls; },
+                    settings_.batches);
     }
-    if (!item.solve && !item.block && !partitioned_axes(item.geometry).empty())
+    if (item.timed == Timed::Operator && !partitioned_axes(item.geometry).empty())
       result.phases = median_phases([&] { return dirac.time_phases(out, in, item.form, dagger); }, settings_.batches);
     return result;
   }
@@ -81,13 +77,13 @@ class Runner {
 
  private:
   static void gather_transports(const Operator& dirac, Measurement& result) {
-    result.transports_used = carriers_used_anywhere(MPI_COMM_WORLD);
-    for (const std::string_view transport : carrier_names) {
-      std::array<double, 4> users = {};
-      for (int axis = 0; axis < 4; ++axis) users[axis] = dirac.transports()[axis] == transport ? 1 : 0;
-      sum_in_place(MPI_COMM_WORLD, users.data(), users.size());
-      for (int axis = 0; axis < 4; ++axis)
-        result.transports[axis] = users[axis] > 0 ? transport : result.transports[axis];
+    result.transports_used = transports_used(dirac.lattice());
+    result.transports.fill("none");
+    for (const std::string_view transport : result.transports_used) {
+      for (int axis = 0; axis < 4; ++axis) {
+        if (!ranks_where(MPI_COMM_WORLD, dirac.transports()[axis] == transport).empty())
+          result.transports[axis] = transport;
+      }
     }
   }
 
@@ -104,48 +100,11 @@ class Runner {
     time(call, result);
   }
 
-  // The reference has judged the fine operator, and that is the judge of the coarse one.
-  void time_coarse(const Operator& dirac, Measurement& result) const {
-    CoarseBench coarse(dirac);
-    warm_up_and_time([&] { coarse.apply(); }, [&] { coarse.forget(); }, result);
-    if (!result.verdict.passed()) return;
-    const double error = coarse.local_error();
-    result.verdict.tolerance = tolerance(Precision::Half, Reconstruct::Eighteen);
-    result.verdict.error = all_reduce(MPI_COMM_WORLD, error, MPI_MAX);
-    result.verdict.failed_ranks = ranks_where(MPI_COMM_WORLD, !(error <= result.verdict.tolerance));
-  }
-
-  void time_solves(const GaugeField& gauge, const Case& item, Measurement& result) const {
-    TimedSolve solve(gauge, item, source_seed(settings_));
-    result.calls = 1;
-    time([&] { result.solve = solve(); }, result);
-    result.verdict = solve.judge();
-  }
-
-  // The source is M times a random field, which the reference confirms and the solves must find again.
-  void time_iterations(const GaugeField& gauge, const Case& item, Measurement& result) {
-    FermionField known(gauge.lattice(), field_shape(item.action), Precision::Double);
-    FermionField b(gauge.lattice(), known.shape(), Precision::Double);
-    fill_random(known, source_seed(settings_));
-    make_operator(gauge, item.action).apply(b, known, Form::Full);
-    const Verdict source = expected_for(gauge, {item.action, Form::Full}, Sites::All).judge(b, 1e-12);
-
-    const Solver solver(gauge, item.action, in_double(item.options), suite_solver(item));
-    FermionField x = solver.make_field();
-    const auto call = [&] { result.solve = solver.solve(x, b); };
-    result.calls = static_cast<int>(std::ceil(settings_.batch_seconds / time_batch(call, 1)));
-    time(call, result);
-    for (double* seconds : {&result.timing.median, &result.timing.least, &result.timing.most})
-      *seconds /= std::max(result.solve->iterations, 1);
-    axpby(-1, known, 1, x);
-    // Every real of the known field is of order 1, so a rank is at fault if any of its own is far off.
-    const bool solved = result.solve->converged && source.passed();
-    result.verdict = {.error = solved ? std::sqrt(norm2(x) / norm2(known)) : HUGE_VAL,
-                      .tolerance = 1e-5,
-                      .sites_checked = source.sites_checked,
-                      .failed_ranks = source.passed() ? ranks_where(MPI_COMM_WORLD, largest_local_real(x) > 1e-3)
-                                                      : source.failed_ranks};
-  }
+  // Sets the timing and the verdict of a case that is no Timed::Operator.
+  void time_solver_case(const GaugeField& gauge, const Case& item, Measurement& result);
+  void time_coarse(const Operator& dirac, Measurement& result) const;
+  void time_solves(const GaugeField& gauge, const Case& item, Measurement& result) const;
+  void time_iterations(const GaugeField& gauge, const Case& item, Measurement& result);
 
   const Links& links_for(const Case& item) {
     if (!links_ || item.geometry != geometry_ || item.transport != links_->gauge().lattice().options().transport) {

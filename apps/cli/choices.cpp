@@ -55,7 +55,7 @@ void check_unused_options(const Settings& settings, const std::vector<Action>& a
   for (const char* option : {"--beta", "--updates"}) {
     if (settings.gauge != "quenched" && settings.command != generate) refuse(option, "it is for --gauge quenched");
   }
-  if (!settings.pion.masses.empty()) refuse("--mass", "--masses takes its place");
+  if (!settings.task.masses.empty()) refuse("--mass", "--masses takes its place");
   if (link_files(settings, actions).empty()) {
     if (settings.reading.stored_phases != StoredPhases::None) refuse("--stored-phases", "no links come from a file");
     refuse("--link-length", "no links come from a file");

@@ -161,17 +161,16 @@ Subcommand declare_apply(CLI::App& app) {
 }
 
 Subcommand declare_solve(CLI::App& app) {
-  Subcommand sub(app, "solve", solve, "Solve M x = b for the full operator",
+  Subcommand sub(app, "solve", solve, "Solve M x = b for the full operator, or its schur form",
                  "--operator clover --gauge quenched --lattice 8x8x8x8 --kappa 0.13");
   sub.add_path("--in", "The source b as a .npy array; without it, a random source, as a benchmark", &Settings::in);
   sub.add_path("--out", "The solution x as a .npy array", &Settings::out);
   sub.add_path("--guess", "The x to start from, as a .npy array", &Settings::guess);
   sub.add_table([](Settings& s) -> Parameters {
     return {{"keep-unconverged", s.keep_unconverged, "Write --out even if the solve fails, for a restart"},
-            {"physical", s.physical, "For the 5D operators: a 4D source and the 4D solution"},
-            {"shifts", s.shifts, "Solve (S^dagger S + shift) x = b with S the schur form; S + shift if staggered"},
-            {"masses", s.pion.masses, "Staggered masses in place of --mass, solved together"}};
+            {"physical", s.physical, "For the 5D operators: a 4D source and the 4D solution"}};
   });
+  sub.add_table([](Settings& s) { return parameters(s.task); });
   add_dry_run(sub);
   add_solver(sub);
   return sub;
@@ -251,6 +250,10 @@ Settings completed(Settings s) {
   // Solves need smooth links.
   if (s.suite == "weak") s.gauge = "weak";
   if (s.suite == "solvers" && !s.has("--gauge")) s.gauge = "quenched";
+  if (s.command == pion) s.task.masses = s.pion.masses;
+  if (!s.forms.empty()) s.task.form = s.forms.front();
+  s.task.dagger = s.dagger ? Dagger::Yes : Dagger::No;
+  s.task.from_guess = !s.guess.empty();
   s.options.stout = unless_switched_off(s.options.stout, s.has("--stout-rho"), s.has("--stout-steps"));
   s.all_transports =
       s.has("--transport") ? canonical(s.given.at("--transport")) == "all" : s.command == comms && !s.links;

@@ -14,8 +14,8 @@
 #include "cli/links.hpp"
 #include "cli/values.hpp"
 #include "core/host.hpp"
-#include "halo/carriers.hpp"
 #include "io/file_name.hpp"
+#include "lattice/routes.hpp"
 #include "operators/actions/description.hpp"
 
 namespace kdslash::app {
@@ -103,7 +103,7 @@ Report::Report(const Settings& settings, const std::vector<std::string>& command
     : root_(rank_in() == 0), json_path_(settings.json), out_path_(settings.out), ranks_(rank_infos(MPI_COMM_WORLD)) {
   check_outputs(settings);
   on_root("--json", [&] {
-    if (!json_path_.empty() && json_path_ != "-" && !is_stream(json_path_)) json_space_.emplace(json_path_, 0);
+    if (!json_path_.empty() && json_path_ != "-" && !is_stream(json_path_)) json_space_ = reserve_space(json_path_, 0);
   });
   if (ranks_share_a_gpu(ranks_))
     warn(MPI_COMM_WORLD, "ranks share a GPU, so times say nothing about scaling; start one rank for each GPU");
@@ -167,7 +167,7 @@ void Report::add_result(const Json& result) {
 }
 
 void Report::reserve_out(std::int64_t numbers) {
-  if (!out_path_.empty()) on_root("--out", [&] { out_space_.emplace(out_path_, numbers); });
+  if (!out_path_.empty()) on_root("--out", [&] { out_space_ = reserve_space(out_path_, numbers); });
 }
 
 void Report::write_out(const std::function<void(const std::string&)>& write, const std::string& mark) {
@@ -232,8 +232,12 @@ void report_case(const Settings& settings, const Action& action, const OperatorO
   report.print("lattice", to_text(geometry));
 }
 
-void report_transports(Report& report) {
-  const auto used = carriers_used_anywhere(MPI_COMM_WORLD);
+std::vector<std::string_view> transports_used(const Lattice& lattice) {
+  return mapped(lattice.routes().anywhere, [](Carrier carrier) { return name(carrier); });
+}
+
+void report_transports(const Lattice& lattice, Report& report) {
+  const auto used = transports_used(lattice);
   report.json()["transports_used"] = used;
   if (!used.empty()) report.print("transports", join({used.begin(), used.end()}));
 }
@@ -247,7 +251,7 @@ Json describe_case(const Settings& settings, Action action, OperatorOptions opti
   Json entry = {
       {"operator", name(action)}, {"lattice", geometry.global}, {"grid", geometry.grid}, {"ls", fifth_extent(action)}};
   Json values = to_json(parameters(action));
-  if (!settings.pion.masses.empty()) values.erase("mass");
+  if (!settings.task.masses.empty()) values.erase("mass");
   if (!hops_on_gauge(settings, action)) values.erase("tadpole");
   // The options that change the operator itself join its parameters. Rare ones are recorded only where they are in use.
   const Json all = to_json(parameters(options));

@@ -46,7 +46,7 @@ class Report {
   bool root_;
   mutable bool reader_left_ = false;  // as `head` does, which loses nothing that was wanted
   std::string json_path_, out_path_;
-  std::optional<Reservation> json_space_, out_space_;
+  OpenFile json_space_, out_space_;
   std::string unsent_;  // saved for a stream, which takes one text only
   std::vector<RankInfo> ranks_;
   Json json_;
@@ -83,8 +83,9 @@ std::string to_text(const Json& object);
 // Puts a case in the JSON, and in the text its operator, parameters and lattice.
 void report_case(const Settings& settings, const Action& action, const OperatorOptions& options,
                  const Geometry& geometry, const std::string& label, Report& report);
-// What has carried faces so far, on any rank. Collective.
-void report_transports(Report& report);
+// What has carried a lattice's faces, on any rank.
+std::vector<std::string_view> transports_used(const Lattice& lattice);
+void report_transports(const Lattice& lattice, Report& report);
 // Ls, or 1 in 4D.
 int fifth_extent(const Action& action);
 

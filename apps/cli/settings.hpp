@@ -64,11 +64,11 @@ struct Settings {
 
   // solve and pion
   SolverOptions solver;
-  PionOptions pion;  // solve has its masses too
+  SolveTask task;
+  PionOptions pion;
   std::string guess;
   bool keep_unconverged = false;
   bool physical = false;
-  std::vector<double> shifts;
 
   EigenOptions eigen;
 

@@ -3,7 +3,6 @@
 #include "bench/runner.hpp"
 #include "bench/summary.hpp"
 #include "cli/verdicts.hpp"
-#include "multigrid/levels.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash::app {
@@ -30,39 +29,22 @@ Table case_table(const std::vector<Case>& cases, const std::vector<Table::Column
   return table;
 }
 
-// A coarse site sends all of its numbers, in single precision.
-HaloTraffic coarse_halo(const Case& item, int vectors) {
-  const Extents local = coarsened(item.geometry.local(), *item.block);
-  HaloTraffic halo;
-  for (int axis = 0; axis < 4; ++axis) {
-    if (!item.geometry.partitioned(axis)) continue;
-    halo.face_bytes.at(axis) = volume(local) / local.at(axis) * vectors * item.options.rhs * 8;
-    halo.exchanges = 2;
-  }
-  return halo;
-}
-
 Json describe_plan(const Settings& settings, const Case& item) {
-  const int vectors = MultigridOptions().vectors;
-  const Cost work = item.block ? coarse_cost(coarsened(item.geometry.global, *item.block), vectors, item.options.rhs)
-                               : cost(item.geometry.global, item.action, item.form, item.options);
-  const int forms = item.solve ? applications(item.action, Method::Cg) : 1;
+  const Cost work = cost(item.geometry.global, item.action, item.form, item.options);
+  const int forms = item.forms();
   Json entry = describe_case(settings, item.action, item.options, item.geometry);
   entry["form"] = form_name(item);
-  if (!item.label.empty()) entry.update({{"case", item.label}, {"solver", name(*item.method)}});
-  if (!item.shifts.empty()) entry["shifts"] = item.shifts;
-  if (item.block) entry["coarse_lattice"] = coarsened(item.geometry.global, *item.block);
   entry["dagger"] = settings.dagger;
   entry["partition"] = partitioned_axes(item.geometry);
   entry["transport"] = name(item.transport);
-  const HaloTraffic halo =
-      item.block ? coarse_halo(item, vectors) : halo_traffic(item.geometry, item.action, item.form, item.options);
+  const HaloTraffic halo = halo_traffic(item.geometry, item.action, item.form, item.options);
   entry["face_bytes"] = halo.face_bytes;
   entry["exchanges"] = forms * halo.exchanges;
   entry["flops_per_site"] = forms * work.flops_per_site;
   entry["flops"] = forms * work.flops;
   entry["bytes"] = forms * work.bytes;
   entry["memory_bytes"] = memory_bytes(settings, item);
+  if (item.timed != Timed::Operator) entry.update(plan_solver_case(item).keys);
   return entry;
 }
 

@@ -5,6 +5,9 @@
 
 namespace kdslash {
 
+struct Epilogue;
+class AdjointOperator;
+
 // The system that a method iterates on.
 class LinearOperator {
  public:
@@ -14,6 +17,8 @@ class LinearOperator {
   virtual FermionField make_field() const = 0;
   // Cg needs the dagger unless the operator is positive, and the other methods never do.
   virtual void apply(FermionField& out, const FermionField& in, Dagger dagger) const = 0;
+  // It refers to this one.
+  AdjointOperator adjoint() const;
   // Whether it is Hermitian and positive definite.
   virtual bool positive() const { return false; }
   // The systems that it applies at once, one to each slice of a field. They get their own scalars and convergence.
@@ -28,6 +33,29 @@ class LinearOperator {
   // Whether apply only launches kernels, the same ones every time, so that it can be replayed as a graph. It is asked
   // anew before each run of replays.
   virtual bool replayable() const { return false; }
+
+  // For our methods: apply, and then an epilogue, which is work on each site of the result. By default that is a kernel
+  // of its own, and our operators do it in their last.
+  void apply(FermionField& out, const FermionField& in, const Epilogue& then) const {
+    apply_fused(out, in, Dagger::No, then);
+  }
+  virtual void apply_fused(FermionField& out, const FermionField& in, Dagger dagger, const Epilogue& then) const;
+};
+
+class AdjointOperator : public LinearOperator {
+ public:
+  explicit AdjointOperator(const LinearOperator& of) : of_(&of) {}
+
+  using LinearOperator::apply;
+  FermionField make_field() const override { return of_->make_field(); }
+  void apply(FermionField& out, const FermionField& in, Dagger dagger) const override;
+  void apply_fused(FermionField& out, const FermionField& in, Dagger dagger, const Epilogue& then) const override;
+  bool positive() const override { return of_->positive(); }
+  int sources() const override { return of_->sources(); }
+  Precision narrowest() const override { return of_->narrowest(); }
+
+ private:
+  const LinearOperator* of_;
 };
 
 // Form::Schur of an operator, and the steps between it and M x = b. Fields are in the operator's frame.

@@ -53,7 +53,8 @@ void list_options(LatticeOptions& o, const auto& option) {
 LatticeOptions placed_as(MPI_Comm cartesian, const std::array<int, 4>& axes = {0, 1, 2, 3},
                          LatticeOptions options = {});
 
-// A handle: copies share one communicator. It allocates nothing that grows with the volume.
+// A handle: copies share one communicator, and the transports that it chooses at its first exchange. It allocates
+// nothing that grows with the volume.
 class Lattice {
  public:
   // Collective. Every rank's extents must be even and at least 2.
@@ -83,10 +84,19 @@ class Lattice {
   // Empty if another rank holds the site. Coordinates must lie inside the global lattice.
   std::optional<std::int64_t> local_site(const Coordinates& global) const;
 
+  // Other extents on the same ranks, with this one's communicator and transports. Not collective.
+  Lattice resized(const Extents& global) const;
+
+  struct Routes;
+  Routes& routes() const { return *routes_; }
+
  private:
+  void place(const Extents& global);
+
   std::shared_ptr<MPI_Comm> comm_;
+  std::shared_ptr<Routes> routes_;
   int rank_ = 0;
-  Extents global_;
+  Extents global_ = {};
   Extents grid_ = {};
   Extents local_ = {};
   Coordinates origin_ = {};

@@ -8,10 +8,16 @@
 #pragma once
 
 #include <limits>
+#include <string>
+#include <vector>
 
 namespace kdslash {
 
 // As `least`, for a number that must be positive.
 inline constexpr double above_zero = std::numeric_limits<double>::denorm_min();
+
+// A member that is an enumeration needs a function choices_of(T), which lists the values that users may name.
+template <class T>
+using Choices = std::vector<std::pair<std::string, T>>;
 
 }  // namespace kdslash

@@ -1,69 +1,30 @@
-// What a case allows and needs. Nothing here allocates or is collective, so it can plan for another job.
+// What a solver allows and needs. Nothing here allocates or is collective, so it can plan for another job.
 #pragma once
 
+#include "kdslash/geometry.hpp"
 #include "kdslash/solver.hpp"
 
 namespace kdslash {
 
-// A Lattice without its communicator.
-struct Geometry {
-  Extents global = {};
-  Extents grid = {1, 1, 1, 1};
-  std::array<bool, 4> partition = {};  // as in LatticeOptions
-
-  Extents local() const { return {global[0] / grid[0], global[1] / grid[1], global[2] / grid[2], global[3] / grid[3]}; }
-  bool partitioned(int axis) const { return grid.at(axis) > 1 || partition.at(axis); }
-  bool operator==(const Geometry&) const = default;
-};
-
-Geometry geometry_of(const Lattice& lattice);
-// The least extent that a rank may have.
-int min_extent(const Action& action);
-bool takes_temporal_gauge(const Action& action);
-
-// These throw what make_operator and apply, Solver, pion_correlators, lowest_modes, stout_smeared, fill_source,
-// PhysicalMap or MultiSolver would throw on any links.
-void check_geometry(const Geometry& geometry, const Action& action);
-void check_operator(const Action& action, Form form, const OperatorOptions& options = {});
-void check_solver(const Action& action, const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
-void check_pion(const Action& action, const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
-
+// These throw what Solver, pion_correlators, lowest_modes, fill_source or PhysicalMap would throw on any links.
+void check_solver(const Action& action, const OperatorOptions& options = {}, const SolverOptions& solver_options = {},
+                  const SolveTask& task = {});
+void check_pion(const Action& action, const OperatorOptions& options = {}, const SolverOptions& solver_options = {},
+                const std::vector<double>& masses = {});
 void check_multigrid(const Geometry& geometry, const SolverOptions& solver_options);
 void check_modes(const Geometry& geometry, const Action& action, const EigenOptions& eigen, Form form = Form::Schur,
                  const OperatorOptions& options = {});
-void check_stout(const StoutSmearing& smearing);
 void check_source(const Extents& global, const QuarkSource& source);
 void check_physical(const Action& action);
-void check_shifts(const Action& action, const std::vector<double>& shifts, const OperatorOptions& options = {},
-                  const SolverOptions& solver_options = {});
-void check_masses(const Action& action, const std::vector<double>& masses, const OperatorOptions& options = {},
-                  const SolverOptions& solver_options = {});
 
-struct HaloTraffic {
-  std::array<std::int64_t, 4> face_bytes = {};  // that a rank sends to one neighbour along each axis in an exchange
-  int exchanges = 0;  // in one application, where Form::Hop fills one parity; none if no face travels
-};
-
-HaloTraffic halo_traffic(const Geometry& geometry, const Action& action, Form form,
-                         const OperatorOptions& options = {});
-
-// Upper estimates of a rank's bytes.
-
-// Gauge fields, with the work space that a partitioned lattice needs to read, measure or pack one.
-double gauge_memory(const Geometry& geometry, int fields = 1);
-double field_memory(const Geometry& geometry, FieldShape shape, Precision precision, Sites sites = Sites::All);
-// What an operator or a solver adds to the gauge field and the fields passed to it.
-double operator_memory(const Geometry& geometry, const Action& action, Form form, const OperatorOptions& options = {});
+// Upper estimates of the bytes that each adds on a rank, beside the gauge field and the fields passed to it.
 double solver_memory(const Geometry& geometry, const Action& action, const OperatorOptions& options = {},
-                     const SolverOptions& solver_options = {});
+                     const SolverOptions& solver_options = {}, const SolveTask& task = {});
 // While so many modes are found.
 double modes_memory(const Geometry& geometry, const Action& action, int count, Form form = Form::Schur,
                     const OperatorOptions& options = {});
-// With so many shifts or masses.
-double multi_solver_memory(const Geometry& geometry, const Action& action, int count,
-                           const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
-// With one component of the source at a time, and without the propagator.
+// With `options.rhs` components of the source at a time.
 double pion_memory(const Geometry& geometry, const Action& action, const OperatorOptions& options = {},
-                   const SolverOptions& solver_options = {});
+                   const SolverOptions& solver_options = {}, const PionOptions& pion = {});
 
 }  // namespace kdslash

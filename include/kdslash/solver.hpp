@@ -15,6 +15,11 @@ namespace kdslash {
 // Multigrid is that with a multigrid cycle as its preconditioner.
 enum class Method : std::uint8_t { Cg, BiCgStab, Gcr, Multigrid };
 
+inline Choices<Method> choices_of(Method) {
+  using enum Method;
+  return {{"cg", Cg}, {"bicgstab", BiCgStab}, {"gcr", Gcr}, {"multigrid", Multigrid}};
+}
+
 std::vector<Method> all_methods();
 std::string_view name(Method method);
 // The one that a solver starts with unless it is told otherwise: BiCgStab for Wilson and Clover, else Cg.
@@ -73,6 +78,30 @@ void list_options(SolverOptions& o, const auto& option) {
   list_options(o.multigrid, option);
 }
 
+// What one call of a Solver solves. By default that is M x = b.
+struct SolveTask {
+  // Form::Schur solves S x = b on the sites of options.parity. Fields may hold those alone; the others of x become
+  // zero, and a source that lies wholly there is refused.
+  Form form = Form::Full;
+  Dagger dagger = Dagger::No;
+  // In place of those, (S† S + shift) x = b for each shift; for staggered fermions, (S + shift) x = b.
+  std::vector<double> shifts = {};
+  // Or M x = b for staggered fermions of each mass, in place of the action's.
+  std::vector<double> masses = {};
+  std::vector<double> tolerances = {};  // one for each solution, in place of the solver's
+  bool from_guess = false;              // whether each x holds one. No x is left worse than its guess
+
+  // The number of shifts or masses.
+  int several() const { return static_cast<int>(shifts.size() + masses.size()); }
+  int solutions() const { return several() > 0 ? several() : 1; }
+};
+
+void list_options(SolveTask& o, const auto& option) {
+  option("shifts", o.shifts, "Solve (S^dagger S + shift) x = b with S the schur form; S + shift if staggered");
+  option("masses", o.masses, "Staggered masses in place of the one mass, solved together");
+  option("tolerances", o.tolerances, "One for each shift or mass, in place of the one tolerance", above_zero);
+}
+
 struct SourceResult {
   bool converged = false;
   int iterations = 0;
@@ -103,11 +132,15 @@ struct [[nodiscard]] SolveResult {
   std::vector<Level> levels = {};          // if multigrid was
 };
 
+// Adds one solve to the totals of several, which keep the first failure.
+void accumulate(SolveResult& total, const SolveResult& one);
+
 class Solver {
  public:
-  // `options.precision` must be Double. Several sources iterate together, each to its own tolerance.
+  // `options.precision` must be Double. Several sources iterate together, each to its own tolerance. `usual` is what it
+  // checks and sets up for now; any other task is served too.
   Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options = {},
-         const SolverOptions& solver_options = {});
+         const SolverOptions& solver_options = {}, const SolveTask& usual = {});
 
   // As for an Operator. Modes that no longer fit are found anew. Multigrid keeps its set-up for another kappa or mu.
   void set_parameters(const GaugeField& gauge, const Action& action);
@@ -124,6 +157,8 @@ class Solver {
   SolveResult solve(FermionField& x, const FermionField& b, Dagger dagger = Dagger::No) const;
   // The same from the guess in x, which restarts a solve that failed. Neither leaves an x worse than its guess.
   SolveResult solve_from(FermionField& x, const FermionField& b, Dagger dagger = Dagger::No) const;
+  // Any task. x has a field for each shift or mass: those share one run of Cg, and then each is refined in turn.
+  SolveResult solve(std::span<FermionField> x, const FermionField& b, const SolveTask& task) const;
   // For a 5D action: the 4D quark from a 4D source, through a PhysicalMap.
   SolveResult solve_physical(FermionField& quark, const FermionField& source) const;
 
@@ -134,30 +169,25 @@ class Solver {
   std::shared_ptr<Impl> impl_;
 };
 
-// Solves for several shifts or masses in one run of Cg, in the sloppy precision, and then refines each in turn.
+// A Solver that keeps its shifts or masses.
 class MultiSolver {
  public:
-  // (S† S + shift) x = b on the sites of options.parity, where S is Form::Schur.
-  // For staggered fermions, (S + shift) x = b. A source that lies wholly on the other sites is refused.
   static MultiSolver for_shifts(const GaugeField& gauge, const Action& action, const std::vector<double>& shifts,
                                 const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
-  // M x = b for staggered fermions of each mass, in place of the action's.
   static MultiSolver for_masses(const GaugeField& gauge, const Action& action, const std::vector<double>& masses,
                                 const OperatorOptions& options = {}, const SolverOptions& solver_options = {});
 
-  // For the solves that follow.
-  void set_limits(double tolerance, int max_iterations);
-  // A field of zeros that suits solve: b, or one solution.
-  FermionField make_field() const;
-  // x has a field for each shift or mass.
-  SolveResult solve(std::span<FermionField> x, const FermionField& b) const;
-
-  class Impl;
-  explicit MultiSolver(std::shared_ptr<Impl> impl);
-  Impl& impl() const;
+  void set_links(const GaugeField& gauge) { solver_.set_links(gauge); }
+  void set_limits(double tolerance, int max_iterations) { solver_.set_limits(tolerance, max_iterations); }
+  FermionField make_field() const { return solver_.make_field(); }
+  SolveResult solve(std::span<FermionField> x, const FermionField& b) const { return solver_.solve(x, b, task_); }
 
  private:
-  std::shared_ptr<Impl> impl_;
+  MultiSolver(const GaugeField& gauge, const Action& action, const OperatorOptions& options,
+              const SolverOptions& solver_options, SolveTask task);
+
+  SolveTask task_;
+  Solver solver_;
 };
 
 // Between the fields of a 5D action and those of the 4D quark, which are double spinors on all sites.
@@ -189,6 +219,10 @@ enum class SourceKind : std::uint8_t {
   Wall,   // 1 on all of the point's slice
   Shell,  // (1 + weight Laplacian)^steps on the point, with the covariant Laplacian of space
 };
+
+inline Choices<SourceKind> choices_of(SourceKind) {
+  return {{"point", SourceKind::Point}, {"wall", SourceKind::Wall}, {"shell", SourceKind::Shell}};
+}
 
 struct QuarkSource {
   SourceKind kind = SourceKind::Point;

@@ -12,6 +12,7 @@ from . import _arrays, _core
 from ._arrays import Array
 from ._calls import brief, together
 
+_CHAIN_OPTIONS: tuple[str, ...] = ("beta", "updates", "seed", "save_every")
 # The options of a chain that also make its built-in start.
 _SHARED_WITH_START = {"weak": ("seed",), "random": ("seed",), "quenched": ("seed", "beta")}
 
@@ -149,7 +150,7 @@ def generate(
     `out` and `format` name a file for the links, and `save_every` keeps numbered ones too. A run that is interrupted
     leaves its last whole update there, and the same call finishes it.
     """
-    chain = {name: options.pop(name) for name in ("beta", "updates", "seed", "save_every") if name in options}
+    chain = {name: options.pop(name) for name in _CHAIN_OPTIONS if name in options}
     if not isinstance(start, Gauge):
         shared = _SHARED_WITH_START.get(start, ()) if isinstance(start, str) else ()
         start, options = gauge(start, **options, **{name: chain.get(name) for name in shared}), {}

@@ -1,6 +1,5 @@
 """What operators and solvers share: links and parameters that change in place, fields, and copies."""
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
@@ -36,7 +35,7 @@ class OnLinks(Generic[Core]):
         return twin
 
     def __deepcopy__(self, memo: object) -> "OnLinks[Core]":
-        return copy.copy(self)
+        return self.__copy__()
 
     def field(self, array: Field | Array = None) -> Field:
         """A field that suits it, with the values of `array` or zeros."""

@@ -29,6 +29,7 @@ class Solution:
     solver: str  # the last method that was used
     setup_seconds: float  # that the solver has spent on modes or multigrid so far; not part of `seconds`
     levels: list[tuple[list[int], int]]  # of multigrid: each one's lattice and null vectors
+    finished: list[Any] = field(repr=False)  # the x of each shift or mass, or None where that one did not converge
     _x: Any = field(repr=False)  # None if it is withheld
 
     @property
@@ -43,10 +44,10 @@ class Solution:
 
 
 class Solver(OnLinks[_core.Solver]):
-    """Solves M x = b for the "full" form of an operator. On one rank, Ctrl-C stops a solve.
+    """Solves M x = b for the "full" or the "schur" `form` of an operator. On one rank, Ctrl-C stops a solve.
 
     It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, `keep_unconverged`,
-    `dagger`, `shifts` or `masses`, `deflate` or `modes`, and multigrid's options, which begin with `mg_`.
+    `dagger`, `form`, `shifts` or `masses`, `tolerances`, `deflate` or `modes`, and multigrid's `mg_` options.
     """
 
     def __init__(self, gauge: Gauge, operator: str = "wilson", **options: object) -> None:
@@ -67,15 +68,17 @@ class Solver(OnLinks[_core.Solver]):
     def solve(
         self,
         b: Field | Array,
-        guess: Field | Array = None,
+        guess: Field | Array | list[Field | Array] = None,
         *,
         dagger: bool | None = None,
         physical: bool = False,
         keep_unconverged: bool | None = None,
+        **task: object,
     ) -> Solution:
         """From `guess` or zero. With `dagger`, it solves M† x = b.
 
-        `dagger` and `keep_unconverged` are by default the solver's.
+        `dagger`, `keep_unconverged`, `form`, `shifts`, `masses` and `tolerances` are by default the solver's. Shifts or
+        masses take a list of guesses.
 
         With `physical`, a 5D operator takes a 4D source and gives the 4D solution.
 
@@ -85,16 +88,21 @@ class Solver(OnLinks[_core.Solver]):
         physical = switch("physical", physical)
         keeps = self._keeps if keep_unconverged is None else switch("keep_unconverged", keep_unconverged)
         dagger = self._dagger if dagger is None else switch("dagger", dagger)
-        with together(self._ranks, "solve", b=kind(b), guess=kind(guess), physical=physical, dagger=dagger):
-            if physical and (dagger or guess is not None):
-                raise _core.Error(f"physical and {'dagger' if dagger else 'a guess'} do not go together; leave one out")
+        given = texts(task)
+        guesses = guess if isinstance(guess, list) else [] if guess is None else [guess]
+        kinds = " ".join(kind(one) for one in guesses)
+        with together(self._ranks, "solve", b=kind(b), guess=kinds, physical=physical, dagger=dagger, **given):
+            if physical and (dagger or guesses or given):
+                other = "dagger" if dagger else "a guess" if guesses else next(iter(given))
+                raise _core.Error(f"physical and {other} do not go together; leave one out")
             if physical:
-                outcome, fields = self._core.solve_physical(imported(b, self._gauge._core.quark))
+                outcome, fields, several = self._core.solve_physical(imported(b, self._gauge._core.quark))
             else:
-                start = None if guess is None else imported(guess, self._core.field)
-                outcome, fields = self._core.solve(imported(b, self._core.field), start, dagger)
+                starts = [imported(one, self._core.field) for one in guesses]
+                outcome, fields, several = self._core.solve(imported(b, self._core.field), given, starts, dagger)
         x = [Field(one, self._ranks) if isinstance(b, Field) else exported(one, b, False) for one in fields]
-        whole = x[0] if not self._core.several else x if isinstance(b, Field) else _arrays.stacked(x)
+        whole: Any = x[0] if not several else x if isinstance(b, Field) else _arrays.stacked(x)
+        good = [all(sources) for sources in np.reshape(outcome.each_converged, (len(x), -1))]
         kept = whole if outcome.converged or keeps else None
         return Solution(
             outcome.converged,
@@ -107,6 +115,7 @@ class Solver(OnLinks[_core.Solver]):
             outcome.solver,
             outcome.setup_seconds,
             outcome.levels,
+            [(whole[j] if several else whole) if ok else None for j, ok in enumerate(good)],
             kept,
         )
 

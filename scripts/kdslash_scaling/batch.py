@@ -12,26 +12,12 @@ from pathlib import Path
 from . import InputError
 from .files import write_text
 from .launch import point_script
-from .options import (
-    MPIEXEC,
-    QSUB,
-    SBATCH,
-    SRUN,
-    Option,
-    batch_options,
-    last_of_each,
-    launcher_words,
-    qsub_directives,
-    sbatch_directive,
-)
+from .options import MPIEXEC_VALUED, SLURM_VALUED, batch_options, launcher_words, qsub_directives, sbatch_directives
 from .profiles import Site
 from .study import Point, Study
 
 ALLOCATION = "allocation"
 MINUTES_A_POINT = 15
-
-# The variables whose names do not follow from those of their options, as SBATCH_ACCOUNT does.
-SBATCH_VARIABLES = {"time": "SBATCH_TIMELIMIT", "mem": "SBATCH_MEM_PER_NODE", "switches": "SBATCH_REQ_SWITCH"}
 
 
 def _literal(path: Path) -> str:
@@ -40,8 +26,8 @@ def _literal(path: Path) -> str:
     return text.replace("\\", "\\\\") if "\\" in text else text.replace("%", "%%")
 
 
-def _call(command: list[str], folder: Path, environment: dict[str, str] | None = None) -> str:
-    process = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
+def _call(command: list[str], folder: Path) -> str:
+    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if process.returncode != 0:
         raise InputError(f"`{shlex.join(command)}` failed: {process.stderr.strip()}")
     return process.stdout
@@ -109,29 +95,22 @@ class Slurm(Batch):
         placed = [f"--nodes={nodes}", f"--ntasks-per-node={per_node}"] if self.site.ranks_per_node else []
         return [f"--ntasks={ranks}", *placed]
 
-    def _given(self) -> list[Option]:
+    def _given(self) -> list[str]:
         named = [f"--{key}={value}" for key, value in (("time", self.time), ("account", self.account)) if value]
-        return batch_options(SBATCH, self.options) + batch_options(SBATCH, named)
+        return batch_options("sbatch", self.options) + batch_options("sbatch", named)
 
     def _directives(self, stem: Path, job: str, ranks: int, time: str) -> list[str]:
         ours = [f"--job-name={job}", f"--output={_literal(stem)}.log", "--open-mode=append", *self._layout(ranks)]
         ours += ["--exclusive"] * self.exclusive + [f"--time={time}"]
-        options = batch_options(SBATCH, ours) + batch_options(SBATCH, self.site.sbatch) + self._given()
-        # sbatch refuses these two together, so the later one replaces the earlier.
-        sharing = [option for option in options if option.name in ("exclusive", "oversubscribe")]
-        options = [option for option in options if option not in sharing or option.name == sharing[-1].name]
-        return [sbatch_directive(option) for option in last_of_each(options)]
+        return sbatch_directives(batch_options("sbatch", ours + self.site.sbatch) + self._given())
 
     def _starter(self, ranks: int) -> list[str]:
         ours = [*(self._layout(ranks) if self.together else []), "--kill-on-bad-exit=1"]
-        return ["srun", *launcher_words(SRUN, ours + self.site.srun, self.launcher_options)]
+        return ["srun", *launcher_words(SLURM_VALUED, ours + self.site.srun, self.launcher_options)]
 
     def _submit(self, folder: Path, script: str) -> str:
-        # A variable such as SBATCH_ACCOUNT overrides a directive, and must not override what the user has just asked.
-        names = [option.name for option in self._given()]
-        overriding = {SBATCH_VARIABLES.get(name, "SBATCH_" + name.upper().replace("-", "_")) for name in names}
-        environment = {key: value for key, value in os.environ.items() if key not in overriding}
-        return _call(["sbatch", "--parsable", script], folder, environment).strip()
+        # A variable such as SBATCH_ACCOUNT overrides a directive, but not the command line.
+        return _call(["sbatch", "--parsable", *self._given(), script], folder).strip()
 
 
 class Pbs(Batch):
@@ -143,11 +122,11 @@ class Pbs(Batch):
         named = [f"-lwalltime={self.time}"] if self.time else []
         named += [f"-A{self.account}"] if self.account else []
         groups = (ours, self.site.qsub, self.options, named)
-        return qsub_directives([option for group in groups for option in batch_options(QSUB, group)])
+        return qsub_directives([option for group in groups for option in batch_options("qsub", group)])
 
     def _starter(self, ranks: int) -> list[str]:
         defaults = ["-ppn", str(self._nodes(ranks)[1]), *self.site.mpiexec]
-        return ["mpiexec", "-n", str(ranks), *launcher_words(MPIEXEC, defaults, self.launcher_options)]
+        return ["mpiexec", "-n", str(ranks), *launcher_words(MPIEXEC_VALUED, defaults, self.launcher_options)]
 
     def _submit(self, folder: Path, script: str) -> str:
         return _call(["qsub", script], folder).strip()

@@ -4,7 +4,7 @@ import contextlib
 import math
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,14 +79,16 @@ def rank_name(rank: int, host: str) -> str:
 
 @dataclass(frozen=True)
 class Result:
+    """One that is not verified has no figures."""
+
     case: Case
-    time_us: float
-    gflops: float
-    gb_s: float
-    roofline_fraction: float
-    verified: bool
-    halo: Halo | None
-    speedup: float | None  # over the file given to --baseline
+    time_us: float = math.nan
+    gflops: float = math.nan
+    gb_s: float = math.nan
+    roofline_fraction: float = math.nan
+    verified: bool = False
+    halo: Halo | None = None
+    speedup: float | None = None  # over the file given to --baseline
     spread: tuple[float, float] = (1, 1)  # the fastest and the slowest batch, over time_us
     noisy: bool = False
     ranks: tuple[RankTime, ...] = ()
@@ -131,10 +133,11 @@ def failed_rank_names(results: list[Result]) -> list[str]:
     return [rank_name(*failed) for failed in sorted({failed for result in results for failed in result.failed_ranks})]
 
 
-def where_failed(results: list[Result]) -> str:
-    """The end of a sentence about a failure. It is empty for results that do not name their failed ranks."""
-    names = failed_rank_names(results)
-    return f" at {listed(names, 4)}" if names else ""
+def failure_reason(failed: list[Result]) -> str:
+    """With the ranks that disagreed, where the results name them."""
+    reason = "a result disagrees with the reference" if failed[0].iterations is None else "a solve failed"
+    names = failed_rank_names(failed)
+    return f"{reason} at {listed(names, 4)}" if names else reason
 
 
 def shared_hardware(system: dict[str, Any], ranks: int, cpus: int | None) -> str:
@@ -198,32 +201,22 @@ def entries(document: dict[str, Any]) -> list[dict[str, Any]]:
     return [entry]
 
 
-def _parse_failure(entry: dict[str, Any]) -> Result:
-    """Its figures are never shown, and may be zero or null."""
-    hosts = {own["rank"]: str(own["host"]) for own in entry.get("ranks", [])}
-    return Result(
-        case=parse_case(entry),
-        time_us=math.nan,
-        gflops=math.nan,
-        gb_s=math.nan,
-        roofline_fraction=math.nan,
-        verified=False,
-        halo=None,
-        speedup=None,
+def _parse_result(entry: dict[str, Any]) -> Result:
+    checked = Result(
+        parse_case(entry),
         iterations=int(entry["iterations"]) if "iterations" in entry else None,
-        failed_ranks=tuple((int(rank), hosts.get(rank, "")) for rank in entry.get("failed_ranks", [])),
         sites_checked=int(entry["sites_checked"]) if "sites_checked" in entry else None,
     )
-
-
-def _parse_result(entry: dict[str, Any]) -> Result:
-    if entry["verified"] is not True or entry.get("failed_ranks"):
-        return _parse_failure(entry)
+    failed = entry.get("failed_ranks", [])
+    if entry["verified"] is not True or failed:
+        # Its figures are never shown, and may be zero or null.
+        hosts = {own["rank"]: str(own["host"]) for own in entry.get("ranks", [])}
+        return replace(checked, failed_ranks=tuple((int(rank), hosts.get(rank, "")) for rank in failed))
     time_us = positive(entry["time_us"])
     least, most = (positive(entry.get(key, time_us)) / time_us for key in ("time_us_min", "time_us_max"))
     slow = set(entry.get("slow_ranks", []))
-    return Result(
-        case=parse_case(entry),
+    return replace(
+        checked,
         time_us=time_us,
         gflops=positive(entry["gflops"]),
         gb_s=positive(entry["gb_s"]),
@@ -238,8 +231,6 @@ def _parse_result(entry: dict[str, Any]) -> Result:
             RankTime(int(own["rank"]), str(own["host"]), positive(own["time_us"]), own["rank"] in slow)
             for own in entry.get("ranks", [])
         ),
-        iterations=int(entry["iterations"]) if "iterations" in entry else None,
-        sites_checked=int(entry["sites_checked"]) if "sites_checked" in entry else None,
         changed_method=bool(entry.get("changed_method")),
     )
 

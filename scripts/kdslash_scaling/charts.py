@@ -1,10 +1,10 @@
-"""The charts."""
+"""The charts, each with its caption. A function gives None where its rows hold nothing to draw."""
 
 import io
 import math
 import statistics
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import matplotlib
@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 from .bench import PHASES, Bench, BurnIn, RankTime, Result, rank_name, size_text
 from .links import Link
 from .model import Prediction
-from .rows import Row, by_series
+from .rows import Row, by_series, grouped
 from .study import State
 from .text import visible
 
@@ -27,6 +27,7 @@ GREY, RED = "#666666", "#B00020"
 MOST_POINTS = 4096  # in a chart of ranks; more would make the page large and slow
 RANK_GROUPS = 256
 LONGEST_LABEL = 160
+ERROR_BARS = "Bars run from the slowest batch to the fastest."
 
 # A user's matplotlibrc could hand our labels to TeX.
 matplotlib.rcdefaults()
@@ -34,6 +35,8 @@ matplotlib.rcdefaults()
 
 @dataclass(frozen=True)
 class Chart:
+    name: str
+    caption: str
     svg: str
     png: bytes
 
@@ -51,12 +54,11 @@ def _axes(title: str, xlabel: str, ylabel: str = "", height: float = 3.6) -> Axe
     axes = Figure(figsize=(7, height)).add_subplot()
     axes.set_title(_text(title), loc="left", fontweight="bold", fontsize=11)
     axes.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
-    for side in ("top", "right"):
-        axes.spines[side].set_visible(False)
+    axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-def _chart(axes: Axes) -> Chart:
+def _chart(axes: Axes, name: str, caption: str) -> Chart:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
     text, image = io.StringIO(), io.BytesIO()
@@ -65,7 +67,7 @@ def _chart(axes: Axes) -> Chart:
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         axes.figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None})
         axes.figure.savefig(image, format="png", bbox_inches="tight", dpi=150)
-    return Chart(text.getvalue(), image.getvalue())
+    return Chart(name, caption, text.getvalue(), image.getvalue())
 
 
 def _errors(points: list[tuple[float, Result]]) -> list[list[float]]:
@@ -112,21 +114,24 @@ def _style(index: int) -> dict[str, str]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
-def _scaling_axes(title: str, ylabel: str, rows: list[Row], values: dict[int, float]) -> Axes:
-    """One line a series through `values`, which is keyed by id(row). Points without a value are marked on the axis."""
+def _precision_style(precision: str) -> dict[str, str]:
+    return {"color": PRECISIONS.get(precision, GREY), "label": _text(precision)}
+
+
+def _scaling_axes(title: str, ylabel: str, rows: list[Row], value_of: Callable[[Row], float | None]) -> Axes:
+    """One line a series. Points without a value are marked on the axis."""
     axes = _rank_axes(title, ylabel, {row.case.ranks for row in rows})
     for index, (series, group) in enumerate(by_series(rows).items()):
-        done = [(values[id(row)], row.result) for row in group if row.result and id(row) in values]
+        done = [(value, row.result) for row in group if row.result and (value := value_of(row))]
         _curve(axes, [result.case.ranks for _, result in done], done, series, index)
-    drawn = [row for row in rows if id(row) in values]
-    if noisy := [(row.case.ranks, values[id(row)]) for row in drawn if row.result and row.result.noisy]:
+    drawn = [(row, (row.case.ranks, value)) for row in rows if (value := value_of(row))]
+    if noisy := [point for row, point in drawn if row.result and row.result.noisy]:
         axes.scatter(*zip(*noisy, strict=True), s=110, marker="x", color=RED, zorder=3, label="noisy")
-    for shares in sorted({row.shares for row in drawn if row.shares}):
-        points = [(row.case.ranks, values[id(row)]) for row in drawn if row.shares == shares]
+    for shares, points in sorted(grouped((row.shares, point) for row, point in drawn if row.shares).items()):
         axes.scatter(
             *zip(*points, strict=True), s=170, facecolors="none", edgecolors=RED, label=f"ranks share {shares}"
         )
-    for ranks, row in {row.case.ranks: row for row in rows if id(row) not in values}.items():
+    for ranks, row in {row.case.ranks: row for row in rows if not value_of(row)}.items():
         colour = GREY if row.state is State.PENDING else RED
         why = row.state.value
         if row.result:
@@ -137,25 +142,23 @@ def _scaling_axes(title: str, ylabel: str, rows: list[Row], values: dict[int, fl
 
 
 def rate(rows: list[Row]) -> Chart:
-    axes = _scaling_axes("Rate of all ranks", "GFlop/s", rows, {id(r): r.result.gflops for r in rows if r.result})
+    axes = _scaling_axes("Rate of all ranks", "GFlop/s", rows, lambda row: row.result.gflops if row.result else None)
     for index, group in enumerate(by_series(rows).values()):
-        first = next((row.result for row in group if row.result), None)
-        if not first:
-            continue
-        ranks = [first.case.ranks, group[-1].case.ranks]
-        ideal = [first.gflops * count / ranks[0] for count in ranks]
-        axes.plot(ranks, ideal, color=GREY, linestyle=":", label=None if index else "ideal")
+        if first := next((row.result for row in group if row.result), None):
+            ranks = [first.case.ranks, group[-1].case.ranks]
+            ideal = [first.gflops * count / ranks[0] for count in ranks]
+            axes.plot(ranks, ideal, color=GREY, linestyle=":", label=None if index else "ideal")
     _log_y(axes)
-    return _chart(axes)
+    return _chart(axes, "Rate", f"By the conventional flop count of each operator. {ERROR_BARS}")
 
 
 def efficiency(rows: list[Row]) -> Chart:
-    axes = _scaling_axes("Parallel efficiency", "", rows, {id(row): row.efficiency for row in rows if row.efficiency})
+    axes = _scaling_axes("Parallel efficiency", "", rows, lambda row: row.efficiency)
     _efficiency_y(axes)
-    return _chart(axes)
+    return _chart(axes, "Parallel efficiency", "The rate a rank, over that of the smallest finished point.")
 
 
-def model(predictions: dict[str, list[Prediction]], mode: str) -> Chart:
+def model(predictions: dict[str, list[Prediction]], mode: str, origin: str) -> Chart:
     network, *others = {group[0].network for group in predictions.values()}
     at = "each transport's network" if others else f"{network.latency_us:.3g} µs and {network.bandwidth_gb_s:.3g} GB/s"
     title = f"Model, not measured: {mode} scaling at {at}"
@@ -164,7 +167,13 @@ def model(predictions: dict[str, list[Prediction]], mode: str) -> Chart:
         ranks, values = [p.case.ranks for p in group], [p.efficiency for p in group]
         axes.plot(ranks, values, linestyle="--", markerfacecolor="white", label=_text(series), **_style(index))
     _efficiency_y(axes)
-    return _chart(axes)
+    caption = (
+        "A prediction from the largest run with phase times: time = pack + max(interior, network) + exterior, with "
+        "network = exchanges × (latency + bytes / bandwidth), and no phase below the fixed cost of its kernels. "
+        f"The network is {origin}. 100% is the rate of a run without a halo or, if there is none, of the interior "
+        "phase. Contention is left out."
+    )
+    return _chart(axes, "Model", caption)
 
 
 def _bar_axes(title: str, xlabel: str, labels: list[str]) -> Axes:
@@ -176,9 +185,11 @@ def _bar_axes(title: str, xlabel: str, labels: list[str]) -> Axes:
     return axes
 
 
-def phases(rows: list[Row]) -> Chart:
+def phases(rows: list[Row]) -> Chart | None:
     """Rows without phases are left out."""
     split = [(row, row.result.halo.phases_us) for row in rows if row.result and row.result.halo]
+    if not split:
+        return None
     labels = [
         f"{row.series}, {row.case.ranks} ranks" + (f" (share {row.shares})" if row.shares else "") for row, _ in split
     ]
@@ -192,28 +203,22 @@ def phases(rows: list[Row]) -> Chart:
     axes.bar_label(bars, [f"{total:,.0f} µs" for total in totals], padding=3, fontsize=8)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlim=(0, 1.15), xticks=[0, 0.25, 0.5, 0.75, 1])
-    return _chart(axes)
+    caption = "Each phase waits for the one before. In the timed runs the exchange may overlap the interior."
+    return _chart(axes, "Phases", caption)
 
 
-def _ratio_axes(title: str, xlabel: str, bars: list[tuple[Row, float]], number: str, one: str) -> Axes:
+def _ratio_axes(
+    title: str, xlabel: str, rows: list[Row], ratio: Callable[[Result], float], number: str, one: str
+) -> Axes:
     """One bar a row, coloured by precision, against a line at 1. A failed row says so in place of a bar."""
-    axes = _bar_axes(title, xlabel, [row.series for row, _ in bars])
-    for precision in dict.fromkeys(row.case.precision for row, _ in bars if row.result):
-        places = [place for place, (row, _) in enumerate(bars) if row.result and row.case.precision == precision]
-        values = [bars[place][1] for place in places]
-        errors = _errors(
-            [(value, result) for place, value in zip(places, values, strict=True) if (result := bars[place][0].result)]
-        )
-        drawn = axes.barh(
-            places,
-            values,
-            xerr=errors,
-            error_kw={"linewidth": 1},
-            color=PRECISIONS.get(precision, GREY),
-            label=_text(precision),
-        )
+    axes = _bar_axes(title, xlabel, [row.series for row in rows])
+    done = grouped((row.case.precision, (place, row.result)) for place, row in enumerate(rows) if row.result)
+    for precision, bars in done.items():
+        places, values = [place for place, _ in bars], [ratio(result) for _, result in bars]
+        errors = _errors([(ratio(result), result) for _, result in bars])
+        drawn = axes.barh(places, values, xerr=errors, error_kw={"linewidth": 1}, **_precision_style(precision))
         axes.bar_label(drawn, map(number.format, values), padding=3, fontsize=8)
-    for place, (row, _) in enumerate(bars):
+    for place, row in enumerate(rows):
         if not row.result:
             axes.text(0, place, " failed", color=RED, va="center")
     axes.axvline(1, color=GREY, linestyle=":", label=one)
@@ -222,26 +227,36 @@ def _ratio_axes(title: str, xlabel: str, bars: list[tuple[Row, float]], number: 
 
 
 def roofline_fractions(rows: list[Row]) -> Chart:
-    bars = [(row, row.result.roofline_fraction if row.result else 0) for row in rows]
-    axes = _ratio_axes("Fraction of the roofline", "compulsory traffic over copy bandwidth", bars, "{:.0%}", "roofline")
+    title, xlabel = "Fraction of the roofline", "compulsory traffic over copy bandwidth"
+    axes = _ratio_axes(title, xlabel, rows, lambda result: result.roofline_fraction, "{:.0%}", "roofline")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    return _chart(axes)
+    caption = (
+        "The roof is the copy bandwidth measured in the same run. Bytes are counted by convention, which charges 72 "
+        "reals for a clover term that is stored in 56, so a clover operator can pass the roof on any lattice. "
+        "Any operator can pass it on a lattice that fits in a cache."
+    )
+    return _chart(axes, title, caption)
 
 
-def speedups(rows: list[Row]) -> Chart:
+def speedups(rows: list[Row]) -> Chart | None:
     """Verified rows that the baseline lacks are left out."""
     ratios = [row.result.speedup for row in rows if row.result and row.result.speedup]
-    bars = [(row, row.result.speedup or 0 if row.result else 0) for row in rows if not row.result or row.result.speedup]
+    if not ratios:
+        return None
+    shown = [row for row in rows if not row.result or row.result.speedup]
     title = f"Speed-up over the baseline: geometric mean {statistics.geometric_mean(ratios):.2f}"
-    return _chart(_ratio_axes(title, "baseline's time over measured time", bars, "{:.2f}", "baseline"))
+    xlabel = "baseline's time over measured time"
+    axes = _ratio_axes(title, xlabel, shown, lambda result: result.speedup or 0, "{:.2f}", "baseline")
+    return _chart(axes, "Speed-up", "Above 1 is faster than the baseline.")
 
 
-def roofline(bench: Bench) -> Chart:
+def roofline(bench: Bench) -> Chart | None:
+    points = grouped((r.case.precision, (r.gflops / r.gb_s, r.gflops)) for r in bench.results if r.verified)
+    if not points:
+        return None
     axes = _axes("Roofline", "flops per byte of compulsory traffic", "GFlop/s")
-    results = [result for result in bench.results if result.verified]
-    for precision in dict.fromkeys(result.case.precision for result in results):
-        points = [(r.gflops / r.gb_s, r.gflops) for r in results if r.case.precision == precision]
-        axes.scatter(*zip(*points, strict=True), color=PRECISIONS.get(precision, GREY), label=_text(precision))
+    for precision, group in points.items():
+        axes.scatter(*zip(*group, strict=True), **_precision_style(precision))
     ends = [axes.dataLim.xmin / 1.6, axes.dataLim.xmax * 1.6]
     roof = [end * bench.bandwidth_gb_s for end in ends]
     axes.plot(ends, roof, color=GREY, label=f"copy, {bench.bandwidth_gb_s:,.0f} GB/s")
@@ -249,27 +264,28 @@ def roofline(bench: Bench) -> Chart:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.grid(alpha=0.3)
     _log_y(axes)
-    return _chart(axes)
+    return _chart(axes, "Roofline", "One point for each verified case.")
 
 
-def sizes(rows: list[Row]) -> Chart:
+def sizes(rows: list[Row]) -> Chart | None:
     """One line for each run of a case at several sizes."""
+    rising = sorted(rows, key=lambda row: math.prod(row.case.local))
+    runs = grouped(((row.name, row.case.label), row.result) for row in rising if row.result)
+    scans = {run: group for run, group in runs.items() if len({result.case.local for result in group}) > 1}
+    if not scans:
+        return None
     axes = _axes("Rate against local volume", "sites a rank", "GFlop/s a rank")
-    several = len({row.name for row in rows}) > 1
-    groups: dict[str, list[Result]] = {}
-    for row in sorted(rows, key=lambda row: math.prod(row.case.local)):
-        if row.result:
-            groups.setdefault(f"{row.name}: " * several + row.case.label, []).append(row.result)
-    for index, (label, group) in enumerate(groups.items()):
+    several = len({name for name, _ in scans}) > 1
+    for index, ((name, label), group) in enumerate(scans.items()):
         points = [(result.gflops / result.case.ranks, result) for result in group]
-        _curve(axes, [math.prod(result.case.local) for result in group], points, label, index)
-    ticks = {math.prod(row.case.local): size_text(row.case.local) for row in rows}
+        _curve(axes, [math.prod(result.case.local) for result in group], points, f"{name}: " * several + label, index)
+    ticks = {math.prod(r.case.local): size_text(r.case.local) for r in rows if (r.name, r.case.label) in scans}
     axes.set_xscale("log")
     axes.set_xticks(list(ticks), ticks.values())
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_ylim(bottom=0)
     axes.grid(alpha=0.3)
-    return _chart(axes)
+    return _chart(axes, "Sizes", "Where the rate falls at small volumes, strong scaling will end.")
 
 
 def _relative_times(results: list[Result]) -> Iterator[tuple[RankTime, float]]:
@@ -279,47 +295,46 @@ def _relative_times(results: list[Result]) -> Iterator[tuple[RankTime, float]]:
         yield from ((own, own.time_us / median) for own in result.ranks)
 
 
-def _rank_chart(axes: Axes, results: list[Result]) -> Chart:
-    """Names the slowest ranks."""
-    slow: dict[tuple[int, str], float] = {}
-    for own, time in _relative_times([result for result in results if result.slow_ranks]):
-        if own.slow:
-            slow[own.rank, own.host] = max(time, slow.get((own.rank, own.host), 0))
-    for rank, host in sorted(slow, key=slow.__getitem__)[-8:]:
-        place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-        axes.annotate(_text(rank_name(rank, host)), (rank, slow[rank, host]), color=RED, fontsize=8, **place)
-    axes.axhline(1.15, color=GREY, linestyle=":", label="slow above this")
-    axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True))
-    axes.margins(0.12)
-    return _chart(axes)
-
-
-def ranks(results: list[Result]) -> Chart:
+def _draw_each_rank(axes: Axes, results: list[Result]) -> None:
     """A point for each rank in each result. Colours tell neighbouring hosts apart."""
-    axes = _axes("Time by rank and host", "rank", "own time over the median rank's")
-    hosts: dict[str, list[tuple[int, float]]] = {}
-    for own, time in _relative_times(results):
-        hosts.setdefault(own.host, []).append((own.rank, time))
+    hosts = grouped((own.host, (own.rank, time)) for own, time in _relative_times(results))
     for index, colour in enumerate(COLOURS[: len(hosts)]):
         names = list(hosts)[index :: len(COLOURS)]
         label = _text(names[0]) if len(hosts) <= len(COLOURS) else None
-        axes.scatter(
-            *zip(*(point for name in names for point in hosts[name]), strict=True), s=18, color=colour, label=label
-        )
-    return _rank_chart(axes, results)
+        points = [point for name in names for point in hosts[name]]
+        axes.scatter(*zip(*points, strict=True), s=18, color=colour, label=label)
 
 
-def rank_groups(results: list[Result]) -> Chart:
+def _draw_rank_groups(axes: Axes, results: list[Result]) -> None:
     """For many ranks: a bar over the times of each group of neighbours, so that one slow rank still stands out."""
-    axes = _axes("Time by rank and host", "rank", "own time over the median rank's")
     size = math.ceil(len(results[0].ranks) / RANK_GROUPS)
-    groups: dict[int, list[float]] = {}
-    for own, time in _relative_times(results):
-        groups.setdefault(own.rank // size, []).append(time)
+    groups = grouped((own.rank // size, time) for own, time in _relative_times(results))
     middles = [size * group + (size - 1) / 2 for group in groups]
     least, most = ([extreme(times) for times in groups.values()] for extreme in (min, max))
     axes.vlines(middles, least, most, color=COLOURS[0], capstyle="round", label=f"range of {size} rank(s)")
-    return _rank_chart(axes, results)
+
+
+def ranks(rows: list[Row]) -> Chart | None:
+    """Of the runs on the most ranks. It names the slowest ranks."""
+    most = max((len(row.result.ranks) for row in rows if row.result), default=0)
+    if most <= 1:
+        return None
+    results = [row.result for row in rows if row.result and len(row.result.ranks) == most]
+    axes = _axes("Time by rank and host", "rank", "own time over the median rank's")
+    if most * len(results) <= MOST_POINTS:
+        _draw_each_rank(axes, results)
+        marks = "a point for each rank and case"
+    else:
+        _draw_rank_groups(axes, results)
+        marks = "a bar for each group of neighbouring ranks, from its fastest rank and case to its slowest"
+    slow = grouped(((own.rank, own.host), time) for own, time in _relative_times(results) if own.slow)
+    for (rank, host), times in sorted(slow.items(), key=lambda item: max(item[1]))[-8:]:
+        place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
+        axes.annotate(_text(rank_name(rank, host)), (rank, max(times)), color=RED, fontsize=8, **place)
+    axes.axhline(1.15, color=GREY, linestyle=":", label="slow above this")
+    axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True))
+    axes.margins(0.12)
+    return _chart(axes, "Ranks", f"Each rank's own kernels, without waiting for others: {marks}.")
 
 
 def rates(rows: list[Row]) -> Chart:
@@ -336,7 +351,7 @@ def rates(rows: list[Row]) -> Chart:
         values = [value for value, _ in points]
         if done:
             axes.barh(places, values, height, xerr=_errors(points), color=_style(index)["color"], label=_text(run))
-    return _chart(axes)
+    return _chart(axes, "Rates", ERROR_BARS)
 
 
 def burn_in(record: BurnIn) -> Chart:
@@ -348,7 +363,7 @@ def burn_in(record: BurnIn) -> Chart:
     if record.failed_round:
         axes.axvline(seconds[-1], color=RED, label=f"wrong result in round {record.failed_round}")
     _efficiency_y(axes)
-    return _chart(axes)
+    return _chart(axes, "Burn-in", "A line for each case. The rest of this page shows the last round.")
 
 
 def link_map(links: list[Link]) -> Chart:
@@ -370,4 +385,5 @@ def link_map(links: list[Link]) -> Chart:
         )
     axes.set_yticks(range(len(rows)), map(_text, rows))
     axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True))
-    return _chart(axes)
+    caption = "A dark cell is a slow link. Where ranks are many, a cell shows the slowest link of a group of them."
+    return _chart(axes, "Links", caption)

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib.util
-import math
 import os
 import re
 import shlex
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from . import InputError
 from .batch import ALLOCATION, Batch, Pbs, Slurm, queued_ranks
-from .bench import extents_text
+from .bench import extents_text, positive
 from .files import say
 from .launch import Mpirun, write_script
 from .network import Networks, measured_networks
@@ -25,16 +24,6 @@ from .study import Point, State, Study
 
 MAX_RANKS = 2**20
 PASSED_ON = ("--sbatch-option", "--qsub-option", "--launcher-options")  # their values start with a dash
-BATCH_OPTIONS = (
-    "site",
-    "account",
-    "time",
-    "ranks_per_node",
-    "sbatch_option",
-    "qsub_option",
-    "one_allocation",
-    "shared",
-)
 
 
 def _count(text: str) -> int:
@@ -51,12 +40,6 @@ def _output(text: str) -> Path:
     if text == "-":
         raise argparse.ArgumentTypeError("standard output cannot serve here; for that name, write ./-")
     return Path(text)
-
-
-def positive_number(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
 
 
 def _add_run_options(run: argparse.ArgumentParser) -> None:
@@ -79,7 +62,10 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--binary", metavar="FILE", help="default: that of scripts/run.sh, or the installed kdslash")
     add("--check-with", metavar="FILE", help="a host build that checks the points, on a login node without a GPU")
     add("--dry-run", action="store_true", help="check the points and write their scripts; start nothing")
-    add = run.add_argument_group("Slurm and PBS").add_argument
+
+
+def _with_batch_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    add = parser.add_argument_group("Slurm and PBS").add_argument
     add("--site", metavar="NAME|FILE", help=f"{', '.join(site_names())}, or a profile of your own; default: generic")
     add("--account", help="the project to charge")
     add("--time", help="the limit of each job; default: 15 minutes a point")
@@ -88,6 +74,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--qsub-option", action="append", metavar="OPTION", help="as in --qsub-option='-q debug'; repeatable")
     add("--one-allocation", action="store_true", help="run all points in one job, so that they share their nodes")
     add("--shared", action="store_true", help="do not ask for whole nodes")
+    return parser
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -100,6 +87,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Example: scaling.py run --mode weak --ranks 1,2 --out weak -- --local-lattice 16x16x16x16",
     )
     _add_run_options(run)
+    _with_batch_options(run)
     report = commands.add_parser(
         "report",
         help="write the CSV and the page",
@@ -114,9 +102,9 @@ def _parser() -> argparse.ArgumentParser:
     for command in (run, report):
         add = command.add_argument_group("network of the model").add_argument
         add("--comms", type=Path, metavar="FILE", help="take all three from the JSON of `kdslash comms`")
-        add("--latency-us", type=positive_number, metavar="X", help="of one exchange; default: 5")
-        add("--bandwidth-gb-s", type=positive_number, metavar="X", help="of one rank; default: 25")
-        add("--kernel-us", type=positive_number, metavar="X", help="of an empty kernel; default: 9 on a GPU, else 0")
+        add("--latency-us", type=positive, metavar="X", help="of one exchange; default: 5")
+        add("--bandwidth-gb-s", type=positive, metavar="X", help="of one rank; default: 25")
+        add("--kernel-us", type=positive, metavar="X", help="of an empty kernel; default: 9 on a GPU, else 0")
     return parser
 
 
@@ -137,7 +125,8 @@ def _default_binary() -> str:
 
 def _launcher(args: argparse.Namespace) -> Mpirun | Batch:
     if args.launcher == "mpirun":
-        for name in BATCH_OPTIONS:
+        batch_defaults = _with_batch_options(argparse.ArgumentParser()).parse_args([])
+        for name in vars(batch_defaults):
             if getattr(args, name):
                 raise InputError(f"--{name.replace('_', '-')} needs --launcher slurm or pbs")
         return Mpirun(_program(args.mpirun, "install MPI, or name its launcher with --mpirun"), args.launcher_options)

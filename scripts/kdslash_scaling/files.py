@@ -55,14 +55,18 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def is_replaceable(path: Path) -> bool:
+    """A rename or a removal would take even a device, or a file that its owner has protected."""
+    return path.is_file() and os.access(path, os.R_OK | os.W_OK)
+
+
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
 def write_bytes(path: Path, data: bytes) -> None:
     target = Path(os.path.realpath(path))
-    # A rename would replace even a device, or a file that its owner has protected.
-    if target.exists() and not (target.is_file() and os.access(target, os.R_OK | os.W_OK)):
+    if target.exists() and not is_replaceable(target):
         raise InputError(f"{path} is not a file that can be read and written, so it is left as it is; move it away")
     partial = target.with_name(f".kdslash-{os.getpid()}.partial")
     try:

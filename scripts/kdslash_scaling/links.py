@@ -51,9 +51,6 @@ def parse_links(document: dict[str, Any]) -> Links:
 
 
 def record(file: str, link: Link) -> dict[str, object]:
-    ends = dict(zip(("rank", "neighbour", "host", "neighbour_host"), (*link.ranks, *link.hosts), strict=True))
-    return {
-        "name": file,
-        **ends,
-        **{key: value for key, value in link._asdict().items() if key not in ("ranks", "hosts")},
-    }
+    figures = link._asdict()
+    (rank, neighbour), (host, neighbour_host) = figures.pop("ranks"), figures.pop("hosts")
+    return dict(name=file, rank=rank, neighbour=neighbour, host=host, neighbour_host=neighbour_host, **figures)

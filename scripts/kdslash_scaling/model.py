@@ -25,17 +25,14 @@ def _surface(local: Extents, axes: Iterable[int]) -> float:
     return sum(math.prod(local) / local[axis] for axis in axes)
 
 
-def _split_surface(case: Case) -> float:
-    return _surface(case.local, (axis for axis in range(4) if case.grid[axis] > 1))
-
-
 def _weak_case(case: Case, ranks: int) -> Case:
     grid = weak_grid(case.local, ranks)
     return replace(case, lattice=tuple(map(math.prod, zip(case.local, grid, strict=True))), grid=grid)
 
 
 def _time_us(measured: Case, halo: Halo, case: Case, network: Network) -> float:
-    surface = _split_surface(case) / _surface(measured.local, halo.axes)
+    split_axes = [axis for axis in range(4) if case.grid[axis] > 1]
+    surface = _surface(case.local, split_axes) / _surface(measured.local, halo.axes)
     volume = math.prod(case.local) / math.prod(measured.local)
     sent = 2 * surface * sum(halo.face_bytes[axis] for axis in halo.axes)
     wire = halo.exchanges * (network.latency_us + sent / (1e3 * network.bandwidth_gb_s))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from . import InputError
-from .bench import positive, shared_hardware
+from .bench import positive, reading, shared_hardware
 from .files import read_json
 
 GPU_KERNEL_US = 9.0
@@ -43,7 +43,7 @@ def _worst(halos: list[dict[str, Any]], kernel_us: float) -> Network:
 
 
 def measured_networks(path: Path) -> Networks:
-    try:
+    with reading(path, "comms"):
         document = read_json(path)
         system, kernel_us = document["system"], float(document["kernel_us"])
         shares = shared_hardware(system, system["ranks"], None)
@@ -59,9 +59,6 @@ def measured_networks(path: Path) -> Networks:
         measured = {name: _worst(own, kernel_us) for name, own in halos.items() if len({h["bytes"] for h in own}) > 1}
         origin = f"that of {path.name}, measured on {system['ranks']} ranks of {system['hosts']} host(s)"
         node_ranks = int(system["ranks"]) if system["hosts"] == 1 else None
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is not the output of `kdslash comms --json`: {cause}") from error
     if not measured:
         raise InputError(f"--comms {path} has no transport with two sizes that passed and are not noisy; run it again")
     return Networks(measured, origin=origin, node_ranks=node_ranks)

@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from . import InputError
 from .bench import Case, Extents, entries, extents_text, parse_case
-from .study import PLAN, Point, Study, command, load_study
+from .study import Point, Study, command
 
 SIZE_OPTION = {"weak": "--local-lattice", "strong": "--lattice"}
 MODEL_RANKS = [2**doublings for doublings in range(1, 13)]  # the counts that the model predicts: 2 to 4096
@@ -35,9 +34,6 @@ def _check_options(mode: str, options: list[str]) -> None:
             raise InputError(f"a study times one solve from a random source; leave {name} out")
         if name in SIZE_OPTION.values() and name != SIZE_OPTION[mode]:
             raise InputError(f"a {mode} study keeps {SIZE_OPTION[mode]} fixed; give that in place of {name}")
-
-
-def _check_transports(options: list[str]) -> None:
     words = [part.lower() for option in options for part in option.split("=", 1)]
     if ("--transport", "all") in itertools.pairwise(words):
         raise InputError("a study cannot plan for --transport all; name them, as `kdslash comms` shows them to work")
@@ -141,18 +137,6 @@ def _check_found_result(study: Study, point: Point) -> None:
         )
 
 
-def _earlier_study(study: Study) -> Study:
-    if not os.path.lexists(study.folder / PLAN):
-        return study
-    earlier = load_study(study.folder)
-    if replace(earlier, points=[]) != study:
-        text = shlex.join(command(earlier.binary, earlier.options))
-        raise InputError(
-            f"{study.folder} holds a {earlier.mode} study of `{text}`; repeat that to resume, or give another --out"
-        )
-    return earlier
-
-
 def check_again(study: Study, points: list[Point], checker: Path) -> None:
     """For points that an earlier command planned: the program or its input files may have changed since."""
     warned: set[str] = set()
@@ -163,15 +147,13 @@ def check_again(study: Study, points: list[Point], checker: Path) -> None:
 def plan_study(request: Study, ranks: list[int], checker: Path) -> tuple[Study, list[int]]:
     """Gives `request` its points: those already in its folder, and one for each other count, which it returns too."""
     _check_options(request.mode, request.options)
-    _check_transports(request.options)
-    earlier = _earlier_study(request)
+    earlier = request.stored()
     warned: set[str] = set()
     missing = sorted(set(ranks) - {point.ranks for point in earlier.points})
     added = _plan_points(request, missing, checker, warned) if missing else []
     for point in added:
         _check_found_result(request, point)
-    points = earlier.points + added
-    points.sort(key=lambda point: point.ranks)
+    points = sorted(earlier.points + added, key=lambda point: point.ranks)
     for point in points:
         if _fixed_part(request.mode, point.cases) != _fixed_part(request.mode, points[0].cases):
             raise InputError(

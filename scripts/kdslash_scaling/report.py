@@ -1,6 +1,6 @@
 """Writes the CSV, the page and the charts for a study, for results of `bench` and `comms --links`, or several."""
 
-import os
+import re
 import shlex
 from collections import Counter
 from dataclasses import replace
@@ -8,18 +8,34 @@ from pathlib import Path
 
 from . import InputError, charts, links, page, sections, verdict
 from .bench import Bench, parse_bench, read_bench, reading, size_text
-from .files import check_distinct, read_json, write_csv, write_text
+from .files import check_distinct, is_replaceable, read_json, write_bytes, write_csv, write_text
 from .model import Prediction
 from .network import Networks
-from .rows import Row, bench_rows, case_record, record, study_rows
-from .sections import Figures
+from .rows import bench_rows, case_record, record, study_rows
+from .sections import Part
 from .study import PLAN, State, command, load_study
 
-ROOFLINE_CAPTION = (
-    "The roof is the copy bandwidth measured in the same run. Bytes are counted by convention, which charges 72 reals "
-    "for a clover term that is stored in 56, so a clover operator can pass the roof on any lattice. "
-    "Any operator can pass it on a lattice that fits in a cache."
-)
+
+def _save_charts(drawn: list[charts.Chart], folder: Path, inputs: list[Path]) -> None:
+    """Replaces the charts of an earlier report."""
+    files: dict[Path, bytes] = {}
+    for number, chart in enumerate(drawn, 1):
+        stem = f"kdslash-{number:02}-{chart.name.lower().replace(' ', '-')}"
+        files |= {folder / f"{stem}.svg": chart.svg.encode(), folder / f"{stem}.png": chart.png}
+    check_distinct(inputs, list(files))
+    folder.mkdir(exist_ok=True)
+    for file, data in files.items():
+        write_bytes(file, data)
+    for file in set(folder.iterdir()).difference(files):
+        if re.fullmatch(r"kdslash-\d\d+-[a-z-]+\.(svg|png)", file.name) and is_replaceable(file):
+            file.unlink()
+
+
+def _write_page(html: Path, title: str, parts: list[Part], chart_folder: Path, inputs: list[Path]) -> Path:
+    _save_charts([part for part in parts if isinstance(part, charts.Chart)], chart_folder, inputs)
+    body = [part if isinstance(part, str) else page.figure(part.svg, part.name, part.caption) for part in parts if part]
+    write_text(html, page.document(title, body))
+    return html
 
 
 def _model_records(predictions: dict[str, list[Prediction]]) -> list[dict[str, object]]:
@@ -32,7 +48,7 @@ def _model_records(predictions: dict[str, list[Prediction]]) -> list[dict[str, o
 
 def _remove_model(path: Path) -> None:
     """Removes the predictions of an earlier report, and no other file of that name."""
-    if path.is_file() and os.access(path, os.R_OK | os.W_OK):
+    if is_replaceable(path):
         header = path.read_bytes().partition(b"\n")[0].strip()
         if header.startswith(b"ranks,") and header.endswith(b",model_efficiency"):
             path.unlink()
@@ -40,8 +56,8 @@ def _remove_model(path: Path) -> None:
 
 def report_study(folder: Path, networks: Networks) -> Path:
     study = load_study(folder)
-    outputs = [folder / name for name in ("scaling.csv", "model.csv", "report.html")]
-    check_distinct(study.inputs(), outputs)
+    csv, model_csv, html = folder / "scaling.csv", folder / "model.csv", folder / "report.html"
+    check_distinct(study.inputs(), [csv, model_csv, html])
     rows = study_rows(study)
     states = {row.name: row.state for row in rows}
     counts = ", ".join(
@@ -49,36 +65,29 @@ def report_study(folder: Path, networks: Networks) -> Path:
         for state, count in Counter(states.values()).items()
     )
     summary = f"Points in {folder}: {counts}."
-    figures = Figures()
     predictions, declined = sections.predictions(study.mode, rows, networks, study.model_grids)
-    parts = [
+    parts: list[Part] = [
         page.element("pre", shlex.join(command(study.binary, study.options))),
         page.warning(summary) if State.FAILED in states.values() else page.element("p", summary),
         *sections.warnings(rows),
         sections.table(rows),
-        *sections.scaling(figures, rows),
-        *sections.sizes(figures, rows),
-        *sections.ranks(figures, rows),
-        *sections.phases(figures, rows),
-        *sections.model(figures, study.mode, predictions, declined, networks.origin),
+        *sections.scaling(rows),
+        charts.sizes(rows),
+        charts.ranks(rows),
+        charts.phases(rows),
+        *sections.model(study.mode, predictions, declined, networks.origin),
     ]
     for point in study.points:
         if states[point.name] is State.FAILED:
             parts += [page.element("h2", f"End of {point.name}.log"), page.element("pre", study.log_tail(point))]
     parts.append(sections.provenance(rows))
 
-    write_csv(folder / "scaling.csv", [record(row) for row in rows])
+    write_csv(csv, [record(row) for row in rows])
     if predictions:
-        write_csv(folder / "model.csv", _model_records(predictions))
+        write_csv(model_csv, _model_records(predictions))
     else:
-        _remove_model(folder / "model.csv")
-    figures.save(folder / "charts", study.inputs())
-    write_text(folder / "report.html", page.document(f"{study.mode.capitalize()} scaling of kdslash", parts))
-    return folder / "report.html"
-
-
-def _has_speedups(rows: list[Row]) -> bool:
-    return any(row.result and row.result.speedup for row in rows)
+        _remove_model(model_csv)
+    return _write_page(html, f"{study.mode.capitalize()} scaling of kdslash", parts, folder / "charts", study.inputs())
 
 
 def _read_result(file: Path) -> Bench | links.Links:
@@ -92,8 +101,8 @@ def _read_result(file: Path) -> Bench | links.Links:
 
 def report_benches(files: list[Path], csv: Path, html: Path, chart_folder: Path, networks: Networks) -> Path:
     check_distinct(files, [csv, html])
-    figures = Figures()
-    verdicts, parts, all_rows = [], [], []
+    verdicts, all_rows = [], []
+    parts: list[Part] = []
     networks_by_file: dict[str, links.Links] = {}
     for file in files:
         bench = _read_result(file)
@@ -101,28 +110,20 @@ def report_benches(files: list[Path], csv: Path, html: Path, chart_folder: Path,
         if isinstance(bench, links.Links):
             networks_by_file[file.name] = bench
             verdicts.append(verdict.of_links(file.name, bench))
-            parts += sections.links(figures, bench)
+            parts += sections.links(bench)
             continue
         rows = bench_rows(file.name, bench)
         verdicts.append(verdict.of_bench(file.name, bench))
-        parts += [*sections.warnings(rows), *sections.burn_in(figures, bench)]
-        if _has_speedups(rows):
-            parts.append(figures.add(charts.speedups(rows), "Speed-up", "Above 1 is faster than the baseline."))
-        parts.append(figures.add(charts.roofline_fractions(rows), "Fraction of the roofline", ROOFLINE_CAPTION))
-        if any(row.result for row in rows):
-            parts.append(figures.add(charts.roofline(bench), "Roofline", "One point for each verified case."))
-        parts += [*sections.sizes(figures, rows), *sections.ranks(figures, rows), sections.table(rows)]
-        parts += sections.phases(figures, rows)
-        if any(row.result and row.result.halo for row in rows):
-            parts += sections.model(figures, "weak", *sections.predictions("weak", rows, networks), networks.origin)
+        parts += [*sections.warnings(rows), charts.burn_in(bench.burn_in) if bench.burn_in else None]
+        parts += [charts.speedups(rows), charts.roofline_fractions(rows), charts.roofline(bench)]
+        parts += [charts.sizes(rows), charts.ranks(rows), sections.table(rows)]
+        if phases := charts.phases(rows):
+            parts += [phases, *sections.model("weak", *sections.predictions("weak", rows, networks), networks.origin)]
         all_rows += rows
     link_records = [links.record(name, link) for name, network in networks_by_file.items() for link in network.links]
     write_csv(csv, [record(row) for row in all_rows] or link_records)
-    figures.save(chart_folder, files)
-    write_text(
-        html, page.document("kdslash benchmark", [*verdicts, *parts, sections.provenance(all_rows, networks_by_file)])
-    )
-    return html
+    parts.append(sections.provenance(all_rows, networks_by_file))
+    return _write_page(html, "kdslash benchmark", [*verdicts, *parts], chart_folder, files)
 
 
 def report(path: Path, networks: Networks) -> Path:
@@ -144,7 +145,8 @@ def overlay(paths: list[Path], folder: Path) -> Path:
         raise InputError(f"--out {folder} holds a study, whose report would be lost; give another")
     inputs = [file for path in paths for file in (load_study(path).inputs() if path.is_dir() else [path])]
     check_distinct([], paths)
-    check_distinct(inputs, [folder / "overlay.csv", folder / "overlay.html"])
+    csv, html = folder / "overlay.csv", folder / "overlay.html"
+    check_distinct(inputs, [csv, html])
     unique = len({path.name for path in paths}) == len(paths)
     studies, benches, verdicts = [], [], []
     for path in paths:
@@ -159,25 +161,22 @@ def overlay(paths: list[Path], folder: Path) -> Path:
                 replace(row, series=f"{row.case.label}, {size_text(row.case.local)}")
                 for row in bench_rows(label, bench)
             ]
-    figures = Figures()
     rows = studies + benches
-    parts = [*verdicts, *sections.warnings(rows), *sections.scaling(figures, studies)]
+    parts: list[Part] = [*verdicts, *sections.warnings(rows), *sections.scaling(studies)]
     if benches:
-        parts.append(figures.add(charts.rates(benches), "Rates", "Bars run from the slowest batch to the fastest."))
-    parts += [*sections.sizes(figures, benches), sections.table(rows, with_runs=True), sections.provenance(rows)]
+        parts += [charts.rates(benches), charts.sizes(benches)]
+    parts += [sections.table(rows, with_runs=True), sections.provenance(rows)]
     folder.mkdir(parents=True, exist_ok=True)
-    write_csv(folder / "overlay.csv", [record(row) for row in rows])
-    figures.save(folder / "overlay-charts", inputs)
-    write_text(folder / "overlay.html", page.document("kdslash results compared", parts))
-    return folder / "overlay.html"
+    write_csv(csv, [record(row) for row in rows])
+    return _write_page(html, "kdslash results compared", parts, folder / "overlay-charts", inputs)
 
 
 def save_speedups(file: Path, svg: Path) -> Path:
-    rows = bench_rows(file.name, read_bench(file))
-    if not _has_speedups(rows):
+    chart = charts.speedups(bench_rows(file.name, read_bench(file)))
+    if not chart:
         raise InputError(f"{file} has no speed-ups; run `kdslash bench` with --baseline")
     if svg.suffix.lower() != ".svg":
         raise InputError(f"--speedup-svg {svg}: the name must end in .svg")
     check_distinct([file], [svg])
-    write_text(svg, charts.speedups(rows).svg)
+    write_text(svg, chart.svg)
     return svg

@@ -1,12 +1,17 @@
 """One row for each case of each run: what the CSV, the table and the charts all show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from .bench import PHASES, Bench, Case, Result, extents_text, rank_name, shared_hardware, size_text, where_failed
-from .study import Outcome, Point, State, Study
+from .bench import PHASES, Bench, Case, Result, extents_text, failure_reason, rank_name, shared_hardware, size_text
+from .study import State, Study
 from .text import listed
 
 MOST_IN_A_CELL = 1000  # of ranks or hosts; a spreadsheet's cell holds 32,767 characters
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -17,12 +22,21 @@ class Row:
     state: State
     reason: str = ""
     bench: Bench | None = None
-    result: Result | None = None  # only if it can be trusted
-    shares: str = ""  # what the ranks share, if that makes the time no measure of scaling
+    checked: Result | None = None  # the result, even if it or its point failed
+    cpus: int | None = None  # of the machine that called mpirun
     efficiency: float | None = None
     noisy_base: bool = False  # whether the point that counts as 100% is noisy
     unlike_base: str = ""  # the keys of `system` in which it differs from that point
-    checked: Result | None = None  # the result, even if it or its point failed
+
+    @property
+    def result(self) -> Result | None:
+        """Only if it can be trusted."""
+        return self.checked if self.state is State.DONE else None
+
+    @property
+    def shares(self) -> str:
+        """What the ranks share, if that makes the time no measure of scaling."""
+        return shared_hardware(self.bench.system, self.case.ranks, self.cpus) if self.bench and self.result else ""
 
     @property
     def doubts(self) -> list[str]:
@@ -51,19 +65,6 @@ def _series_names(cases: list[Case]) -> list[str]:
     return [f"{case.label}, {size_text(case.lattice)}" for case in cases]
 
 
-def _point_row(point: Point, outcome: Outcome, index: int, series: str) -> Row:
-    row = Row(point.name, series, point.cases[index], outcome.state, outcome.reason, outcome.bench)
-    if outcome.bench and index < len(outcome.bench.results):
-        row = replace(row, checked=outcome.bench.results[index])
-    if outcome.bench and outcome.state is State.DONE:
-        return replace(
-            row,
-            result=outcome.bench.results[index],
-            shares=shared_hardware(outcome.bench.system, point.ranks, point.cpus),
-        )
-    return row
-
-
 def _difference(one: Bench, other: Bench) -> str:
     """What, besides their ranks, would make two runs differ in speed."""
     keys = ["device", "backend", "commit", "compiler", "flags", *([] if one.system.get("gpu") else ["threads"])]
@@ -80,7 +81,9 @@ def study_rows(study: Study) -> list[Row]:
     for index, series in enumerate(_series_names(study.points[0].cases)):
         base: tuple[Bench, Result] | None = None
         for point, outcome in outcomes:
-            row = _point_row(point, outcome, index, series)
+            bench = outcome.bench
+            checked = bench.results[index] if bench and index < len(bench.results) else None
+            row = Row(point.name, series, point.cases[index], outcome.state, outcome.reason, bench, checked, point.cpus)
             if row.bench and (result := row.result) and not row.shares:
                 base = base or (row.bench, result)
                 first_bench, first = base
@@ -96,20 +99,21 @@ def study_rows(study: Study) -> list[Row]:
 def bench_rows(name: str, bench: Bench) -> list[Row]:
     rows = []
     for series, result in zip(_series_names([result.case for result in bench.results]), bench.results, strict=True):
-        shares = shared_hardware(bench.system, result.case.ranks, None)
-        row = Row(name, series, result.case, State.DONE, "", bench, result, shares, checked=result)
-        if not result.verified:
-            reason = "the result disagrees with the reference" if result.iterations is None else "the solve failed"
-            row = replace(row, state=State.FAILED, reason=reason + where_failed([result]), result=None)
-        rows.append(row)
+        state, reason = (State.DONE, "") if result.verified else (State.FAILED, failure_reason([result]))
+        rows.append(Row(name, series, result.case, state, reason, bench, result))
     return rows
 
 
-def by_series(rows: list[Row]) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row.series, []).append(row)
+def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    """The values of each key, both in the order in which they come."""
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
     return groups
+
+
+def by_series(rows: list[Row]) -> dict[str, list[Row]]:
+    return grouped((row.series, row) for row in rows)
 
 
 def case_record(case: Case) -> dict[str, object]:

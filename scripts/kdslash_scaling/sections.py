@@ -1,13 +1,9 @@
-"""The parts of a report's page, and the chart files that go with them."""
+"""The parts of a report's page."""
 
-import os
-import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from . import charts, page
-from .bench import Bench, Extents, extents_text, failed_rank_names
-from .files import check_distinct, write_bytes, write_text
+from .bench import Extents, extents_text, failed_rank_names
 from .links import Links
 from .model import Prediction, predict
 from .network import Networks
@@ -17,28 +13,7 @@ from .text import listed
 MAX_WEAK_EFFICIENCY = 1.1
 MOST_NAMED = 100  # ranks or hosts in one warning
 
-
-class Figures:
-    """Keeps the charts of one page."""
-
-    def __init__(self) -> None:
-        self._charts: dict[str, charts.Chart] = {}
-
-    def add(self, chart: charts.Chart, name: str, caption: str) -> str:
-        self._charts[f"{len(self._charts) + 1:02}-{name.lower().replace(' ', '-')}"] = chart
-        return page.figure(chart.svg, name, caption)
-
-    def save(self, folder: Path, inputs: list[Path]) -> None:
-        """Replaces the charts of an earlier report."""
-        check_distinct(inputs, [folder / f"kdslash-{name}.{kind}" for name in self._charts for kind in ("svg", "png")])
-        folder.mkdir(exist_ok=True)
-        for name, chart in self._charts.items():
-            write_text(folder / f"kdslash-{name}.svg", chart.svg)
-            write_bytes(folder / f"kdslash-{name}.png", chart.png)
-        for file in folder.iterdir():
-            ours = re.fullmatch(r"kdslash-(\d\d+-[a-z-]+)\.(svg|png)", file.name)
-            if ours and ours[1] not in self._charts and file.is_file() and os.access(file, os.R_OK | os.W_OK):
-                file.unlink()
+Part = str | charts.Chart | None  # HTML, a chart, or one that had nothing to draw
 
 
 def table(rows: list[Row], with_runs: bool = False) -> str:
@@ -80,57 +55,12 @@ def warnings(rows: list[Row]) -> list[str]:
     return [page.warning(text) for text in texts]
 
 
-def scaling(figures: Figures, rows: list[Row]) -> list[str]:
-    if not any(row.result for row in rows):
-        return []
-    bars = "Bars run from the slowest batch to the fastest."
-    return [
-        figures.add(charts.rate(rows), "Rate", f"By the conventional flop count of each operator. {bars}"),
-        figures.add(
-            charts.efficiency(rows), "Parallel efficiency", "The rate a rank, over that of the smallest finished point."
-        ),
-    ]
+def scaling(rows: list[Row]) -> list[Part]:
+    return [charts.rate(rows), charts.efficiency(rows)] if any(row.result for row in rows) else []
 
 
-def sizes(figures: Figures, rows: list[Row]) -> list[str]:
-    """Only for cases that were run at several."""
-    volumes: dict[tuple[str, str], set[tuple[int, ...]]] = {}
-    for row in rows:
-        if row.result:
-            volumes.setdefault((row.name, row.case.label), set()).add(row.case.local)
-    scanned = [row for row in rows if len(volumes.get((row.name, row.case.label), ())) > 1]
-    caption = "Where the rate falls at small volumes, strong scaling will end."
-    return [figures.add(charts.sizes(scanned), "Sizes", caption)] if scanned else []
-
-
-def ranks(figures: Figures, rows: list[Row]) -> list[str]:
-    """Of the runs on the most ranks."""
-    most = max((len(row.result.ranks) for row in rows if row.result), default=0)
-    results = [row.result for row in rows if row.result and len(row.result.ranks) == most]
-    if most <= 1:
-        return []
-    caption = "Each rank's own kernels, without waiting for others: "
-    if most * len(results) <= charts.MOST_POINTS:
-        return [figures.add(charts.ranks(results), "Ranks", caption + "a point for each rank and case.")]
-    caption += "a bar for each group of neighbouring ranks, from its fastest rank and case to its slowest."
-    return [figures.add(charts.rank_groups(results), "Ranks", caption)]
-
-
-def phases(figures: Figures, rows: list[Row]) -> list[str]:
-    if not any(row.result and row.result.halo for row in rows):
-        return []
-    caption = "Each phase waits for the one before. In the timed runs the exchange may overlap the interior."
-    return [figures.add(charts.phases(rows), "Phases", caption)]
-
-
-def burn_in(figures: Figures, bench: Bench) -> list[str]:
-    caption = "A line for each case. The rest of this page shows the last round."
-    return [figures.add(charts.burn_in(bench.burn_in), "Burn-in", caption)] if bench.burn_in else []
-
-
-def links(figures: Figures, network: Links) -> list[str]:
+def links(network: Links) -> list[Part]:
     """The map, and a table of the slow links or, if there are none, of the slowest few."""
-    caption = "A dark cell is a slow link. Where ranks are many, a cell shows the slowest link of a group of them."
     ordered = sorted(network.links, key=lambda link: link.relative)
     shown = [link for link in ordered if link.slow][:MOST_NAMED] or ordered[:10]
     header = ["Link", "Transport", "Latency, µs", "GB/s", "Of the usual"]
@@ -138,7 +68,7 @@ def links(figures: Figures, network: Links) -> list[str]:
         [own.name, own.transport, f"{own.latency_us:,.1f}", f"{own.gb_s:.3g}", f"{own.relative:.0%}"] for own in shown
     ]
     return [
-        figures.add(charts.link_map(network.links), "Links", caption),
+        charts.link_map(network.links),
         page.element("p", f"The {len(shown)} slowest of {len(ordered):,} links:"),
         page.table(header, cells, range(2, 5)),
     ]
@@ -186,18 +116,11 @@ def predictions(
     return made, declined
 
 
-def model(
-    figures: Figures, mode: str, made: dict[str, list[Prediction]], declined: list[str], origin: str
-) -> list[str]:
-    parts = [page.element("h2", "Model"), *(page.element("p", f"No prediction for {text}") for text in declined)]
+def model(mode: str, made: dict[str, list[Prediction]], declined: list[str], origin: str) -> list[Part]:
+    parts: list[Part] = [page.element("h2", "Model")]
+    parts += [page.element("p", f"No prediction for {text}") for text in declined]
     if made:
-        caption = (
-            "A prediction from the largest run with phase times: time = pack + max(interior, network) + exterior, with "
-            "network = exchanges × (latency + bytes / bandwidth), and no phase below the fixed cost of its kernels. "
-            f"The network is {origin}. 100% is the rate of a run without a halo or, if there is none, of the interior "
-            "phase. Contention is left out."
-        )
-        parts.append(figures.add(charts.model(made, mode), "Model", caption))
+        parts.append(charts.model(made, mode, origin))
     elif not declined:
         text = "No prediction: it needs phase times. On one GPU, `kdslash bench --partition xyzt` gives them."
         parts.append(page.element("p", text))

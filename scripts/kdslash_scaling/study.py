@@ -3,12 +3,13 @@
 import itertools
 import json
 import os
+import shlex
 from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
 from . import InputError
-from .bench import Bench, Case, Extents, parse_case, parse_extents, read_bench, where_failed
+from .bench import Bench, Case, Extents, failure_reason, parse_case, parse_extents, read_bench
 from .files import locked, read_json, write_text
 
 PLAN = "study.plan"
@@ -83,8 +84,7 @@ class Study:
             state = State.FAILED if status else State.PENDING
             return Outcome(state, reason=f"only {len(bench.results)} of {len(point.cases)} cases have finished")
         if failed := [result for result in bench.results if not result.verified]:
-            reason = "a result disagrees with the reference" if failed[0].iterations is None else "a solve failed"
-            return Outcome(State.FAILED, bench, reason + where_failed(failed))
+            return Outcome(State.FAILED, bench, failure_reason(failed))
         if status not in ("", "0"):
             return Outcome(State.FAILED, bench, f"exit status {status}")
         return Outcome(State.DONE, bench)
@@ -118,14 +118,21 @@ class Study:
         """For another attempt at the point. Nothing is deleted."""
         self.set_aside([self.file(point, suffix) for suffix in ("json", "status", "job", "log", "pbs")])
 
+    def stored(self) -> "Study":
+        """This study with the points of its folder's plan, if there is one. Another study's plan is refused."""
+        stored = load_study(self.folder) if os.path.lexists(self.folder / PLAN) else self
+        if replace(stored, points=self.points) != self:
+            text = shlex.join(command(stored.binary, stored.options))
+            raise InputError(
+                f"{self.folder} holds a {stored.mode} study of `{text}`; repeat that to resume, or give another --out"
+            )
+        return stored
+
     def save(self) -> None:
         """Keeps the points that another run has added meanwhile."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
-            stored = load_study(self.folder) if os.path.lexists(self.folder / PLAN) else self
-            if replace(stored, points=self.points) != self:
-                raise InputError(f"another study has just begun in {self.folder}; give another --out")
-            points = {point.ranks: point for point in [*stored.points, *self.points]}
+            points = {point.ranks: point for point in [*self.stored().points, *self.points]}
             plan = asdict(replace(self, points=[points[ranks] for ranks in sorted(points)]))
             del plan["folder"]
             write_text(self.folder / PLAN, json.dumps({"schema": 1, **plan}) + "\n")

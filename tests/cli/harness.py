@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -39,9 +40,15 @@ def run(arguments: str, ranks: int = 1, status: int = 0) -> Outcome:
     return outcome
 
 
-def report(arguments: str, ranks: int = 1, status: int = 0) -> Any:
-    """The JSON document, which must be all that is on standard output."""
-    return json.loads(run(f"{arguments} --json -", ranks, status).out)
+def report(arguments: str, ranks: int = 1, status: int = 0, gives_way: bool = False) -> Any:
+    """The JSON document, which must be all that is on standard output.
+
+    A fallback would hide a fault of a method or a precision that is named, so a test must say that it expects one.
+    """
+    document = json.loads(run(f"{arguments} --json -", ranks, status).out)
+    if status == 0 and re.search("--solver |--sloppy (?!auto)", arguments):
+        assert bool(document.get("changed_method") or document.get("raised_precision")) == gives_way
+    return document
 
 
 def read_json(path: str | Path) -> Any:

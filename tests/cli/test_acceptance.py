@@ -96,7 +96,7 @@ def test_the_weak_suite_keeps_its_volumes_on_any_number_of_ranks(ranks):
 
 
 def test_the_weak_suite_checks_its_solve_and_scores_a_rank():
-    document = report("bench --suite weak --operator clover --batches 1 --batch-time 1e-4 --tune off")
+    document = report("bench --suite weak --operator mobius --batches 1 --batch-time 1e-4 --tune off")
     hop, schur, solve = document["results"]
     assert solve["iterations"] > 10 and 0 < solve["error"] < solve["tolerance"]
     assert solve["flops"] == 2 * schur["flops"]

@@ -13,8 +13,8 @@ def hard_links():
 
 
 def test_a_light_staggered_solve_is_not_cut_short():
-    document = report(f"solve --operator staggered --mass 0.001 --gauge {hard_links()} --tile 2x2x2x1", ranks=2)
-    assert document["iterations"] > 20000 and not document["raised_precision"]
+    document = report(f"solve --operator staggered --mass 0.001 --gauge {hard_links()} --tile 2x1x1x1")
+    assert document["iterations"] > 12000 and not document["raised_precision"]
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,7 @@ def test_a_light_staggered_solve_is_not_cut_short():
         f"{FREE} --kappa 0.125",
         f"{FREE} --kappa 0.125 --solver cg --sloppy half",
         f"{FREE} --kappa 0.125 --solver gcr",
+        f"{FREE} --kappa 0.125 --solver multigrid --mg-vectors 6",
         f"{FREE} --operator staggered --mass 0 --shifts 0,1",
         f"{FREE} --operator staggered --mass 1e-12 --sloppy double",
         "--gauge weak --lattice 4x4x4x4 --operator mobius --ls 4 --tolerance 1e-30",

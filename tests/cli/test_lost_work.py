@@ -31,9 +31,18 @@ def limited(arguments, size):
     )
 
 
+def heed_signals():
+    """A child inherits the signals that whatever runs the tests ignores or blocks."""
+    for number in (signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
 def started(arguments, ranks=1):
     launcher = [os.environ["KDSLASH_MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
-    return subprocess.Popen([*launcher, *command(arguments)], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [*launcher, *command(arguments)], stdout=subprocess.PIPE, text=True, preexec_fn=heed_signals
+    )
 
 
 def end_when(process, ready, number=signal.SIGTERM):
@@ -117,7 +126,8 @@ def test_a_chain_goes_on_from_its_file_as_if_it_had_never_stopped(extension):
 
 
 def test_a_seed_keeps_its_links():
-    assert report(f"generate {SMALL} --updates 10")["plaquette"] == pytest.approx(0.604886, abs=1e-6)
+    """After a few updates only, since each multiplies the rounding errors of a back end by about a hundred."""
+    assert report(f"generate {SMALL} --updates 3")["plaquette"] == pytest.approx(0.605216995, abs=1e-8)
 
 
 def test_links_without_a_record_need_their_coupling_and_are_not_replaced():

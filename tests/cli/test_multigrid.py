@@ -91,3 +91,10 @@ def test_bench_times_and_checks_the_coarse_operator(ranks):
 )
 def test_what_cannot_work_is_refused(arguments, cause):
     assert cause in run(f"solve {arguments}", status=2).err
+
+
+def test_beyond_the_critical_kappa_the_default_goes_straight_to_cg():
+    case = f"solve --gauge {quoted(outside_data('faults') / 'hard_8x8x8x16.npy')} --kappa 0.22"
+    document = report(case)
+    assert (document["solver"], document["setup_s"]) == ("cg", 0)
+    assert document["iterations"] < 1.3 * report(f"{case} --solver cg")["iterations"]

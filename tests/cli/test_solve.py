@@ -104,6 +104,22 @@ def test_shifts_give_an_array_with_a_leading_axis_and_zero_odd_sites() -> None:
         assert np.abs(applied(f"{operator} --form schur", x) + shift * x - source)[even].max() < 1e-8
 
 
+def test_each_shift_may_have_its_own_tolerance() -> None:
+    document = report("solve --lattice 4x4x4x4 --kappa 0.1 --shifts 0,0.1 --tolerances 1e-4,1e-11")
+    loose, tight = (source["residual"] for source in document["sources"])
+    assert 1e-6 < loose <= 1e-4 and tight <= 1e-11
+    assert "--tolerances has 1 values" in run("solve --shifts 0,0.1 --tolerances 1e-4", status=2).err
+
+
+def test_the_schur_form_is_solved_on_its_parity() -> None:
+    source = save_random("b.npy", (4, 4, 4, 4, 4, 3))
+    operator = "--gauge random --operator clover --kappa 0.1 --form schur --parity odd --dagger --tune off"
+    assert report(f"solve {operator} --in b.npy --out x.npy", ranks=2)["form"] == "schur"
+    odd = np.indices(source.shape[:4]).sum(axis=0) % 2 == 1
+    assert not np.load("x.npy")[~odd].any()
+    assert np.abs(applied(operator, np.load("x.npy")) - source)[odd].max() < 1e-8
+
+
 def test_masses_give_a_solution_and_a_correlator_each() -> None:
     source = save_random("b.npy", (4, 4, 4, 4, 3))
     operator = "--gauge random --operator staggered --tune off"

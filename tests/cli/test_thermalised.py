@@ -80,10 +80,11 @@ def test_the_adjoint_is_solved():
 
 
 @pytest.mark.parametrize(("sloppy", "most"), [("auto", 2000), ("half", 10000), ("single", 2000), ("double", 900)])
-def test_a_mode_near_zero_is_solved_in_every_precision(sloppy, most):
+def test_a_mode_near_zero_raises_any_narrow_precision_in_time(sloppy, most):
     links = quoted(outside_data("faults") / "hard_8x8x8x16.npy")
     document = report(
-        f"solve --gauge {links} --operator clover --csw 1.57 --kappa 0.1425 --solver cg --sloppy {sloppy}"
+        f"solve --gauge {links} --operator clover --csw 1.57 --kappa 0.1425 --solver cg --sloppy {sloppy}",
+        gives_way=sloppy != "double",
     )
     assert document["residual"] <= 1e-10
     assert document["iterations"] <= most

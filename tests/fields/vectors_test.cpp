@@ -1,5 +1,5 @@
 // Fields of any number of components, and sets of them.
-#include "fields/by_source.hpp"
+#include "blocks/vectors.hpp"
 #include "support.hpp"
 
 namespace kdslash::test {
@@ -39,7 +39,7 @@ TEST_P(AnyShape, HasBlockProducts) {
     const auto y = random_set(2, 5, precision);
     Vector found;
     Vector expected;
-    for (const PerSource& entry : inner_products(x, y, sources()))
+    for (const PerSource& entry : inner_products({{x, y[0]}, {x, y[1]}}, sources()))
       found.insert(found.end(), entry.begin(), entry.end());
     for (const FermionField& right : y) {
       for (const FermionField& left : x) {
@@ -54,24 +54,43 @@ TEST_P(AnyShape, HasBlockProducts) {
   }
 }
 
-TEST_P(AnyShape, HasBlockUpdates) {
+// More terms than one kernel takes, of which the last is the result itself.
+TEST_P(AnyShape, HasLinearCombinations) {
   for (const Precision precision : precisions) {
-    const auto x = random_set(7, 1, precision);
-    const auto y = random_set(2, 20, precision);
-    std::vector<PerSource> matrix;
-    std::vector<Vector> expected;
-    for (const FermionField& target : y) {
-      Vector& sum = expected.emplace_back(values_of(target));
-      for (const FermionField& term : x) {
-        PerSource& factors = matrix.emplace_back();
-        for (int i = 0; i < sources(); ++i) factors.push_back(std::polar(1.0, i + 0.3 * std::ssize(matrix)));
-        const Vector values = values_of(term);
-        for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += factors[source_of(i)] * values[i];
+    for (const Precision result : {precision, Precision::Double}) {
+      auto x = random_set(19, 1, precision);
+      x.push_back(random_set(1, 30, result)[0]);
+      std::vector<Term> terms;
+      Vector expected(values_of(x[0]).size());
+      for (const FermionField& field : x) {
+        PerSource factors;
+        for (int i = 0; i < sources(); ++i) factors.push_back(std::polar(1.0, i + 0.3 * std::ssize(terms)));
+        terms.push_back({factors, field});
+        const Vector values = values_of(field);
+        for (std::size_t i = 0; i < values.size(); ++i) expected[i] += factors[source_of(i)] * values[i];
+      }
+      combine(x.back(), terms);
+      EXPECT_LE(relative_error(values_of(x.back()), expected), bound(precision));
+    }
+  }
+}
+
+// Separate fields are the basis, and the slices of one field are made orthonormal to them, in each pair of precisions.
+TEST_P(AnyShape, HasABlockAlgebraOnSlicesAndOnFields) {
+  for (const Precision of_basis : precisions) {
+    for (const Precision of_block : precisions) {
+      const FermionField block = random_set(1, 20, of_block)[0];
+      std::vector<FermionField> all = make_vectors(5, block, sources(), of_basis);
+      for (int i = 0; i < 5; ++i) fill_random(all[i], i);
+      orthonormalise(all, VectorSet());
+      orthonormalise({block, sources()}, all);
+      for (int i = 0; i < sources(); ++i)
+        copy_slice(all.emplace_back(make_vectors(1, block, sources())[0]), 0, block, i);
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        for (std::size_t j = 0; j <= i; ++j)
+          EXPECT_LE(std::abs(inner_product(all[i], all[j]) - (i == j ? 1.0 : 0)), bound(std::max(of_basis, of_block)));
       }
     }
-    add_combinations(y, matrix, x);
-    for (std::size_t k = 0; k < y.size(); ++k)
-      EXPECT_LE(relative_error(values_of(y[k]), expected[k]), bound(precision));
   }
 }
 

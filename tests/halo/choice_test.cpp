@@ -79,13 +79,16 @@ class Choice : public testing::Test {
     if (is_faulty_rank() && (fault == Fault::NeverStarts || fault == Fault::Stalls)) nccl_deadline = 2;
   }
 
-  std::vector<Assignment> assign(Transport asked = Transport::Auto) const {
+  Lattice routed(Transport asked = Transport::Auto) const {
     const Lattice lattice(*comm_, {4, 4, 4, 16}, {.grid = grid_along(3), .transport = asked});
-    return assign_transports(lattice, {0, 0, 0, 1000}, network_);
+    routes_of(lattice, network_);
+    return lattice;
   }
 
-  std::vector<Carrier> carriers() const {
-    return mapped(assign(), [](const Assignment& assignment) { return assignment.carrier; });
+  // Those of this rank.
+  std::set<Carrier> carriers() const {
+    const auto sides = routed().routes().sides;
+    return {sides[6], sides[7]};
   }
 
   // Those of rank 0, on every rank.
@@ -110,6 +113,14 @@ TEST_F(Choice, EveryRankAvoidsWhatIsSlowOnOne) {
   }
   EXPECT_THAT(warnings(), IsEmpty());
   EXPECT_EQ(mock::nccl.starts, 2);
+}
+
+TEST_F(Choice, IsMadeOnceForALatticeAndThoseThatAreResizedFromIt) {
+  const Lattice lattice = routed();
+  const int groups = mock::nccl.groups;
+  EXPECT_GT(groups, 0);
+  EXPECT_EQ(routes_of(lattice.resized({2, 2, 2, 8}), network_).sides, lattice.routes().sides);
+  EXPECT_EQ(mock::nccl.groups, groups);
 }
 
 TEST_F(Choice, WhatAMachineLacksIsPassedOverSilently) {
@@ -138,12 +149,10 @@ TEST_F(Choice, FacesWhoseIpcFailsGoThroughTheHost) {
   };
   slow_down(Carrier::Nccl);
   slow_down(Carrier::Host);
-  const auto assignments = assign();
-  ASSERT_EQ(assignments.size(), 2);
-  EXPECT_EQ(std::pair(assignments[0].carrier, assignments[0].sides.at(inside)), std::pair(Carrier::Host, 63UL));
-  EXPECT_EQ(std::pair(assignments[1].carrier, assignments[1].sides.at(inside ^ 1)), std::pair(Carrier::Device, 63UL));
+  const auto sides = routed().routes().sides;
+  EXPECT_EQ(std::pair(sides.at(inside), sides.at(inside ^ 1)), std::pair(Carrier::Host, Carrier::Device));
   EXPECT_THAT(warnings(), HasSubstr("transport host: invalid device ordinal"));
-  EXPECT_THAT([&] { assign(Transport::Peer); }, testing::ThrowsMessage<Error>(HasSubstr("invalid device ordinal")));
+  EXPECT_THAT([&] { routed(Transport::Peer); }, testing::ThrowsMessage<Error>(HasSubstr("invalid device ordinal")));
 }
 
 TEST_F(Choice, ARankWhoseNeighboursAreAllOnItsNodeJoinsTheTrial) {
@@ -154,19 +163,23 @@ TEST_F(Choice, ARankWhoseNeighboursAreAllOnItsNodeJoinsTheTrial) {
     return PeerOffer{.transport = nullptr, .served = served};
   };
   flaws_[Carrier::Nccl] = flaws_[Carrier::Host] = dawdle;
-  EXPECT_EQ(carriers().back(), rank == 0 || rank == 3 ? Carrier::Device : Carrier::Peer);
+  EXPECT_EQ(*carriers().rbegin(), rank == 0 || rank == 3 ? Carrier::Device : Carrier::Peer);
 }
 
 TEST_F(Choice, NcclByNameIsRefusedWhenItStalls) {
   plant(Fault::Stalls);
-  EXPECT_THAT([&] { assign(Transport::Nccl); }, testing::ThrowsMessage<Error>(HasSubstr("has not answered in 2 s")));
+  const auto connect = [&] {
+    make_transport(routed(Transport::Nccl), Carrier::Nccl, {0, 0, 0, 0, 0, 0, 63, 63}, network_);
+  };
+  EXPECT_THAT(connect, testing::ThrowsMessage<Error>(HasSubstr("has not answered in 2 s")));
   EXPECT_EQ(mock::nccl.aborts, 1);
 }
 
 TEST_F(Choice, AFaultOfNcclDuringARunIsAnErrorOfItsRank) {
   plant(Fault::Breaks, 2);
-  const auto assignments = assign(Transport::Nccl);
-  const auto send = [&] { assignments.at(0).transport->send({}); };
+  const Lattice lattice(*comm_, {4, 4, 4, 16}, {.grid = grid_along(3)});
+  const auto transport = make_mock_nccl_transport(lattice, {0, 0, 0, 0, 0, 0, 63, 63});
+  const auto send = [&] { transport->send({}); };
   if (!is_faulty_rank()) return send();
   EXPECT_THAT(send, testing::ThrowsMessage<Error>(HasSubstr("remote error")));
   EXPECT_THAT(send, testing::ThrowsMessage<Error>(HasSubstr("remote error")));

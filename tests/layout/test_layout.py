@@ -4,18 +4,43 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-FOLDERS = re.findall(r"^\| `src/(\w+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.MULTILINE)
+FOLDERS = re.findall(r"^\| `src/(\w+/\w+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.MULTILINE)
+SOLVER_HEADERS = {
+    "kdslash/eigen.hpp",
+    "kdslash/kdslash.hpp",
+    "kdslash/krylov.hpp",
+    "kdslash/plan.hpp",
+    "kdslash/solver.hpp",
+}
+
+
+def included(path):
+    return set(re.findall(r'#include ["<](\w+/[\w/]+\.hpp)[">]', path.read_text(encoding="utf-8")))
 
 
 def test_the_manual_lists_every_folder():
-    assert sorted(FOLDERS) == sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir())
+    assert sorted(FOLDERS) == sorted(
+        f"{path.parent.name}/{path.name}" for path in ROOT.glob("src/*/*/") if path.is_dir()
+    )
 
 
 def test_no_folder_includes_one_that_comes_after_it():
     for place, folder in enumerate(FOLDERS):
+        allowed = {"kdslash", "nlohmann", *(name.split("/")[1] for name in FOLDERS[: place + 1])}
         for path in (ROOT / "src" / folder).rglob("*.?pp"):
-            used = set(re.findall(r'#include "(\w+)/', path.read_text(encoding="utf-8")))
-            assert used <= {"kdslash", *FOLDERS[: place + 1]}, path
+            assert {name.split("/")[0] for name in included(path)} <= allowed, path
+
+
+def test_the_dslash_library_and_its_public_headers_know_no_solver():
+    public = [path for path in (ROOT / "include/kdslash").iterdir() if f"kdslash/{path.name}" not in SOLVER_HEADERS]
+    assert len(public) > 10
+    for path in [*public, *(ROOT / "src/dslash").rglob("*.?pp")]:
+        assert not included(path) & SOLVER_HEADERS, path
+
+
+def test_public_headers_include_no_private_one():
+    for path in (ROOT / "include/kdslash").iterdir():
+        assert all(name.startswith("kdslash/") for name in included(path)), path
 
 
 def test_only_core_asks_which_back_end_it_has():

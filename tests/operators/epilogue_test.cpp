@@ -1,7 +1,7 @@
 // An epilogue runs once for each site, wherever that site is finished.
 #include "fields/by_source.hpp"
 #include "fields/elementwise.hpp"
-#include "operators/operator_impl.hpp"
+#include "krylov/systems.hpp"
 #include "support.hpp"
 
 namespace kdslash::test {
@@ -9,14 +9,13 @@ namespace {
 
 struct Outcome {
   Vector y;
-  std::vector<double> products;  // [source, real or imaginary]
+  std::vector<double> products;  // for each source
 };
 
-// y += factor S x for each source, and then <partner, y>. Twice on a site would show in both.
+// y += factor S x for each source, and then |y|². Twice on a site would show in both.
 class WithEpilogue {
  public:
-  explicit WithEpilogue(const Operator& dirac)
-      : dirac_(dirac), x_(random_field(dirac, 1, Sites::Even)), partner_(random_field(dirac, 2, Sites::Even)) {
+  explicit WithEpilogue(const Operator& dirac) : dirac_(dirac), x_(random_field(dirac, 1, Sites::Even)) {
     for (int i = 0; i < sources(); ++i) factors_.push_back(i == 1 ? 0 : 0.7 - i);
   }
 
@@ -26,12 +25,9 @@ class WithEpilogue {
     const View<double*> factors("factors", factors_.size());
     copy_to_device(factors.data(), factors_.data(), factors_.size());
     const auto products = allocate_products(y);
-    const Epilogue epilogue = {.y = y.data().span(0),
-                               .factors = factors.data(),
-                               .sources = sources(),
-                               .products = products.data(),
-                               .partner = partner_.data().span(0)};
-    dirac_.impl().apply_in_frame(out, x_, Recipe::Schur, Dagger::No, {.epilogue = &epilogue});
+    const Epilogue epilogue = {
+        .y = y.data().span(0), .factors = factors.data(), .sources = sources(), .products = products.data()};
+    DiracSystem(dirac_, Recipe::Schur, Role::Plain).apply_fused(out, x_, Dagger::No, epilogue);
     gather_products(products, y, sources());
     Summation::shared().keep();
     const std::vector<double> totals = Summation::shared().collect(y.lattice().comm());
@@ -40,18 +36,16 @@ class WithEpilogue {
 
   Outcome in_steps() const {
     FermionField y = random_field(dirac_, 3, Sites::Even);
-    combine(y, {factors_.begin(), factors_.end()}, applied(dirac_, x_, {Form::Schur, Dagger::No}, Sites::Even), {1}, y);
-    Outcome outcome = {values_of(y), {}};
-    for (const auto product : inner_products(partner_, y, sources()))
-      outcome.products.insert(outcome.products.end(), {product.real(), product.imag()});
-    return outcome;
+    const FermionField product = applied(dirac_, x_, {Form::Schur, Dagger::No}, Sites::Even);
+    combine(y, {{{1}, y}, {{factors_.begin(), factors_.end()}, product}});
+    return {values_of(y), mapped(norms(y, sources()), [](double size) { return size * size; })};
   }
 
  private:
   int sources() const { return dirac_.options().rhs; }
 
   Operator dirac_;
-  FermionField x_, partner_;
+  FermionField x_;
   std::vector<double> factors_;
 };
 

@@ -98,6 +98,7 @@ class Signs : public testing::TestWithParam<int> {
     // The stored links, times signs that leave those which the reference should see.
     const auto hop_on_stored = [&](bool sign, bool milc) {
       std::vector<LinkField> links;
+      links.reserve(bare.size());
       for (int i = 0; i < std::ssize(bare); ++i)
         links.push_back(with_signs(host_links(stored[i]), 1 + 2 * i, sign, 0, milc));
       return hop_on(links);

@@ -190,3 +190,30 @@ def test_a_mass_that_converged_outlives_one_that_did_not(links):
     result = kdslash.pion(gauge, "staggered", masses=[2, 0.001], max_iterations=20)
     assert not result.converged and result.correlators[1] is None
     np.testing.assert_allclose(result.correlators[0], kdslash.pion(gauge, "staggered", mass=2).correlator, rtol=1e-7)
+
+
+def test_one_solver_takes_masses_tolerances_and_guesses_with_each_call(links):
+    gauge = kdslash.gauge(links)
+    b = save_random("b.npy", (*TZYX, 3))
+    solver = kdslash.Solver(gauge, "staggered", mass=0.5)
+    rough = solver.solve(b, masses=[2, 0.3], tolerances=[1e-11, 1e-3])
+    assert 1e-5 < rough.residual <= 1e-3
+    fine = solver.solve(b, list(rough.x), masses=[2, 0.3])
+    for mass, x in ((2, fine.x[0]), (0.3, fine.x[1]), (0.5, solver.solve(b).x)):
+        np.testing.assert_allclose(kdslash.Operator(gauge, "staggered", mass=mass).apply(x, form="full"), b, atol=1e-8)
+
+    solver.set_limits(max_iterations=20)
+    cut = solver.solve(b, masses=[2, 0.001])
+    assert not cut.converged and cut.finished[1] is None
+    np.testing.assert_allclose(cut.finished[0], fine.x[0], atol=1e-8)
+
+
+def test_a_later_setting_is_not_hidden_by_the_task_of_a_solver(links):
+    gauge = kdslash.gauge(links)
+    b = save_random("b.npy", (*TZYX, 3))
+    solver = kdslash.Solver(gauge, "staggered", masses=[1, 2], tolerances=[1e-3, 1e-3])
+    assert solver.solve(b, form="full").x.shape == b.shape
+    solver.set_limits(tolerance=1e-11)
+    assert solver.solve(b).residual <= 1e-11
+    with pytest.raises(kdslash.Error, match="masses takes its place"):
+        solver.set_parameters(mass=0.3)

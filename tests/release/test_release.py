@@ -73,6 +73,9 @@ def test_its_result_serves_as_a_baseline_and_makes_a_report():
 def test_its_tuning_cache_keeps_its_entries_and_they_still_serve():
     tuned = f"bench --lattice 4x4x4x4 --partition t --precision all {QUICK} --tune on --tune-cache tuning.json"
     cache = read_json("tuning.json")
+    # 0.2.0 also kept shapes of three numbers, for a kernel that made both hops.
+    cache["entries"].append({**cache["entries"][-1], "case": "wilson sweep", "shape": [64, 4, 100]})
+    Path("tuning.json").write_text(json.dumps(cache))
     assert "warning" not in run(tuned).err
     entries = read_json("tuning.json")["entries"]
     assert [entry for entry in entries if entry in cache["entries"]] == cache["entries"]

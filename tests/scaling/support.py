@@ -11,10 +11,11 @@ from kdslash_scaling.cli import main
 BINARY = os.environ["KDSLASH_BINARY"]
 MPIEXEC = os.environ["KDSLASH_MPIEXEC"]
 AWKWARD = """a 'b' "c" $(d) `e` <i>&%j\\ ü"""
+BRIEF = ["--batch-time", "1e-4"]  # for a benchmark whose speed does not matter
 
 
 def run_study(folder, mode, ranks, *options, bench=None, binary=BINARY):
-    size = ["--local-lattice" if mode == "weak" else "--lattice", "4x4x4x8"]
+    size = ["--local-lattice" if mode == "weak" else "--lattice", "4x4x4x8", *BRIEF]
     study = ["run", "--mode", mode, "--ranks", ranks, "--out", folder, "--binary", binary, "--mpirun", MPIEXEC]
     return main([*map(str, study), *map(str, options), "--", *(size if bench is None else bench)])
 

@@ -57,10 +57,10 @@ CONSTRAINTS = [
 
 
 @pytest.mark.parametrize("given", CONSTRAINTS)
-def test_any_spelling_of_an_option_replaces_any_other(given):
+def test_any_spelling_of_an_option_comes_after_that_of_the_site(given):
     for other in CONSTRAINTS:
         site = Site(sbatch=[text.replace("gpu&hbm80g", "cpu") for text in other])
-        assert sbatch_reads(script(Slurm(site, options=given)))["--constraint"] == ["gpu&hbm80g"]
+        assert sbatch_reads(script(Slurm(site, options=given)))["--constraint"] == ["cpu", "gpu&hbm80g"]
 
 
 @pytest.mark.parametrize("prefix", ["-J", "-J ", "--job-name=", "--job-name "])
@@ -68,7 +68,7 @@ def test_any_value_reaches_sbatch_unchanged(prefix):
     generator = random.Random(4)
     for _ in range(200):
         value = "a" + "".join(generator.choices(AWKWARD + "#=:,|*", k=generator.randrange(12))) + "z"
-        assert sbatch_reads(script(Slurm(Site(), options=[prefix + value])))["--job-name"] == [value]
+        assert sbatch_reads(script(Slurm(Site(), options=[prefix + value])))["--job-name"][-1] == value
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_any_value_reaches_sbatch_unchanged(prefix):
         ("-vv", "--verbose", ["", ""]),
         ("-s", "--exclusive", None),
         ("--oversubscribe", "--exclusive", None),
-        ("-t 5", "--time", ["5"]),
+        ("-t 5", "--time", ["00:15:00", "5"]),
         ("--plug-in two words", "--plug-in", ["two words"]),
         ("--comment '-x -y'", "--comment", ["-x -y"]),
         ("--comment=", "--comment", [""]),
@@ -100,20 +100,20 @@ def test_the_command_line_and_a_profile_hand_on_their_options(tmp_path):
     options += ["--launcher-options", "--cpus-per-task=4", "--launcher-options=--comment 'a #b'"]
     assert run_study(tmp_path, "weak", "1", "--launcher", "slurm", "--dry-run", *options) == 0
     text = (tmp_path / "ranks-0001.sh").read_text()
-    assert "\n#SBATCH -Cgpu&hbm80g\n#SBATCH --qos=debug\nset -e" in text and "regular" not in text
-    assert "srun --kill-on-bad-exit=1 --cpus-per-task=4 '--comment=a #b' \"$@\"" in text
+    assert "\n#SBATCH -Cgpu&hbm80g\n#SBATCH --qos=debug\nset -e" in text
+    assert "srun --kill-on-bad-exit=1 -c 8 --cpus-per-task=4 --comment 'a #b' \"$@\"" in text
 
 
 @pytest.mark.parametrize(
     ("site", "given", "expected"),
     [
-        (["--cpus-per-task=32", "--label"], "-c 8", "--kill-on-bad-exit=1 --label -c 8"),
-        (["--cpu-bind", "cores"], "--cpu-bind none -K0", "--cpu-bind=none -K0"),
-        (["-c8", "numactl", "-l"], "-l --mpi pmix", "--kill-on-bad-exit=1 -c8 -l --mpi=pmix numactl -l"),
+        (["--cpus-per-task=32", "--label"], "-c 8", "--kill-on-bad-exit=1 --cpus-per-task=32 --label -c 8"),
+        (["--cpu-bind", "cores"], "--cpu-bind none -K0", "--kill-on-bad-exit=1 --cpu-bind cores --cpu-bind none -K0"),
+        (["-c8", "numactl", "-l"], "-l --mpi pmix", "--kill-on-bad-exit=1 -c8 -l --mpi pmix numactl -l"),
         (["-c8"], "--exact wrapper -c 1", "--kill-on-bad-exit=1 -c8 --exact wrapper -c 1"),
     ],
 )
-def test_options_for_srun_replace_those_of_the_site_and_stay_before_a_wrapper(site, given, expected):
+def test_options_for_srun_follow_those_of_the_site_and_stay_before_a_wrapper(site, given, expected):
     assert starter(Slurm(Site(srun=site), launcher_options=given.split())) == ["srun", *expected.split()]
 
 

@@ -11,7 +11,7 @@ import pytest
 from kdslash_scaling.bench import parse_case
 from kdslash_scaling.cli import main
 from kdslash_scaling.study import Point, Study, load_study
-from support import BINARY, read_csv, run_study, write_program
+from support import BINARY, BRIEF, read_csv, run_study, write_program
 from test_report import entry, report, write_bench, write_study
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts/scaling.py"
@@ -101,7 +101,7 @@ def test_a_repeated_point_keeps_the_files_of_every_attempt(tmp_path):
 
 
 def test_without_its_plan_a_folder_keeps_its_results_for_the_study_that_made_them(tmp_path, capsys):
-    size = ["--local-lattice", "4x4x4x4", "--kokkos-disable-warnings"]
+    size = ["--local-lattice", "4x4x4x4", "--kokkos-disable-warnings", *BRIEF]
     assert run_study(tmp_path, "weak", "1", bench=size) == 0
     result = json.loads((tmp_path / "ranks-0001.json").read_text())
     (tmp_path / "study.plan").unlink()

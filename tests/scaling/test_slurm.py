@@ -96,7 +96,7 @@ def test_a_faulty_profile_is_refused(tmp_path, capsys, profile):
 
 def test_only_points_neither_done_nor_queued_are_submitted(commands, tmp_path):
     folder, submitted = tmp_path / "study", tmp_path / "submitted"
-    write_program(commands / "sbatch", f'echo "$2" >> {submitted}; echo "$(wc -l < {submitted});cluster"')
+    write_program(commands / "sbatch", f'echo "${{@: -1}}" >> {submitted}; echo "$(wc -l < {submitted});cluster"')
     study = (folder, "weak", "1,2,4", "--launcher", "slurm", "--account", "my project", "--time", "5")
 
     assert run_study(*study, "--dry-run") == 0
@@ -119,11 +119,13 @@ def test_slurm_takes_the_path_of_the_log_literally(tmp_path, name, escaped):
 
 
 def test_no_variable_overrides_what_the_user_asks_of_sbatch(commands, tmp_path, monkeypatch):
-    write_program(commands / "sbatch", f'echo "$SBATCH_ACCOUNT,$SBATCH_TIMELIMIT,$SBATCH_QOS" > {tmp_path}/env; echo 1')
-    for name in ("ACCOUNT", "TIMELIMIT", "QOS"):
-        monkeypatch.setenv(f"SBATCH_{name}", "inherited")
-    assert run_study(tmp_path, "weak", "1", "--launcher", "slurm", "--account", "a", "--sbatch-option=-t5") == 0
-    assert (tmp_path / "env").read_text() == ",,inherited\n"
+    """sbatch ranks its command line above its variables, and those above the directives."""
+    write_program(commands / "sbatch", f'printf "%s\\n" "$SBATCH_QOS" "$@" > {tmp_path}/call; echo 1')
+    monkeypatch.setenv("SBATCH_QOS", "inherited")
+    options = ("--launcher", "slurm", "--site", "perlmutter", "--account", "my project", "--sbatch-option=-t5")
+    assert run_study(tmp_path, "weak", "1", *options) == 0
+    qos, *arguments = (tmp_path / "call").read_text().splitlines()
+    assert (qos, arguments) == ("inherited", ["--parsable", "-t5", "--account=my project", "ranks-0001.sh"])
 
 
 def test_a_job_is_not_submitted_twice_while_pbs_does_not_answer(commands, tmp_path):
@@ -142,12 +144,12 @@ def test_a_refusal_by_slurm_is_passed_on(commands, tmp_path, capsys):
     assert "Invalid account" in capsys.readouterr().err
 
 
-def test_a_job_has_whole_nodes_no_option_twice_and_a_log_of_where_it_ran(commands, tmp_path, monkeypatch):
+def test_a_job_has_whole_nodes_the_users_options_last_and_a_log_of_where_it_ran(commands, tmp_path, monkeypatch):
     options = ["--launcher", "slurm", "--site", "perlmutter", "--time", "5", "--sbatch-option=--qos=debug", "--dry-run"]
     assert run_study(tmp_path, "weak", "1", *options) == 0
     found = directives((tmp_path / "ranks-0001.sh").read_text())
-    assert {"--exclusive", "--qos=debug", "--time=5", f"--output={tmp_path}/ranks-0001.log"} <= set(found)
-    assert len({option.partition("=")[0] for option in found}) == len(found)
+    in_force = {option.partition("=")[0]: option for option in found}  # Slurm takes the last of two
+    assert {"--exclusive", "--qos=debug", "--time=5", f"--output={tmp_path}/ranks-0001.log"} <= set(in_force.values())
 
     assert run_study(tmp_path, "weak", "1", "--launcher", "slurm", "--shared", "--dry-run") == 0
     assert "--exclusive" not in (tmp_path / "ranks-0001.sh").read_text()

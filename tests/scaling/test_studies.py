@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from kdslash_scaling.plan import weak_grid
-from support import AWKWARD, BINARY, MPIEXEC, Page, read_csv, run_study, write_program
+from support import AWKWARD, BINARY, BRIEF, MPIEXEC, Page, read_csv, run_study, write_program
 from test_report import entry, report, write_bench
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts/scaling.py"
@@ -27,7 +27,7 @@ def test_a_study_runs_from_one_command_to_its_report(tmp_path, mode, size, growt
     (tmp_path / "bin $x 'y'").mkdir()
     (tmp_path / "bin $x 'y'/kdslash").symlink_to(BINARY)
     study = ["--mode", mode, "--ranks", "1,2", "--out", AWKWARD, "--binary", "bin $x 'y'/kdslash", "--mpirun", MPIEXEC]
-    bench = [size, "4x4x4x8", "--precision", "double,single"]
+    bench = [size, "4x4x4x8", "--precision", "double,single", *BRIEF]
     subprocess.run([sys.executable, SCRIPT, "run", *study, "--", *bench], cwd=tmp_path, check=True, timeout=300)
 
     folder = tmp_path / AWKWARD
@@ -95,7 +95,8 @@ def test_a_study_of_solves_gives_iterations_and_the_time_of_one(tmp_path):
 
 
 def test_each_transport_is_a_curve(tmp_path):
-    assert run_study(tmp_path, "strong", "1,2", bench=["--lattice", "4x4x4x8", "--transport", "auto,host"]) == 0
+    bench = ["--lattice", "4x4x4x8", "--transport", "auto,host", *BRIEF]
+    assert run_study(tmp_path, "strong", "1,2", bench=bench) == 0
     assert {"wilson hop double r18", "wilson hop double r18 over host"} <= set(
         Page(tmp_path / "report.html").charts["Rate"]
     )
@@ -122,7 +123,7 @@ def test_a_folder_takes_more_points_but_no_other_study(tmp_path, capsys):
 @pytest.mark.parametrize(("tile", "lattices"), [([], "2x2x2x4 2x2x4x4"), (["--tile=4,2,2,1"], "8x4x4x4 8x4x4x8")])
 def test_a_weak_study_repeats_a_gauge_file_on_every_rank(tmp_path, capsys, tile, lattices):
     np.save(tmp_path / "u.npy", np.broadcast_to(np.eye(3, dtype=complex), (4, 2, 2, 2, 4, 3, 3)))
-    assert run_study(tmp_path, "weak", "1,2", bench=["--gauge", str(tmp_path / "u.npy"), *tile]) == 0
+    assert run_study(tmp_path, "weak", "1,2", bench=["--gauge", str(tmp_path / "u.npy"), *tile, *BRIEF]) == 0
     assert [row["lattice"] for row in read_csv(tmp_path / "scaling.csv")] == lattices.split()
     assert "ignored" not in capsys.readouterr().err
 
@@ -217,7 +218,7 @@ def test_a_study_of_solves_with_default_options_passes_and_is_not_run_again(tmp_
 
 
 def test_a_point_that_was_cut_short_is_run_again(tmp_path):
-    bench = ["--local-lattice", "4x4x4x4", "--precision", "double,single", "--batch-time", "1e-4"]
+    bench = ["--local-lattice", "4x4x4x4", "--precision", "double,single", *BRIEF]
     assert run_study(tmp_path, "weak", "1", bench=bench) == 0
     result = tmp_path / "ranks-0001.json"
     document = json.loads(result.read_text())

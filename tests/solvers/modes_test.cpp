@@ -137,7 +137,7 @@ class Thermalised : public testing::Test {
     FermionField b = solver.make_field();
     FermionField x = solver.make_field();
     fill_random(b, field_seed);
-    const SolveResult result = solver.solve(x, b, dagger);
+    const SolveResult result = alone(solver.solve(x, b, dagger));
     const Application full = {
         .action = action, .form = Form::Full, .dagger = dagger, .rhs = b.shape().slices / field_shape(action).slices};
     EXPECT_LE(reference_residual(links != nullptr ? *links : gauge, full, x, b), 1e-10) << result.failure;
@@ -205,7 +205,7 @@ TEST_F(Thermalised, OneSetOfStaggeredModesServesEveryMassAndShift) {
       FermionField b = several.make_field();
       fill_random(b, field_seed);
       std::vector x = {several.make_field(), several.make_field(), several.make_field()};
-      const SolveResult result = several.solve(x, b);
+      const SolveResult result = alone(several.solve(x, b));
       EXPECT_TRUE(result.converged) << result.failure;
       for (int j = 0; j < (shifts ? 1 : 3); ++j) {
         const Application solved = {

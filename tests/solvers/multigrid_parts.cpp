@@ -14,7 +14,7 @@ FermionField like(const FermionField& field) {
 
 double distance(const FermionField& found, const FermionField& expected) {
   FermionField difference = like(found);
-  combine(difference, {1}, found, {-1}, expected);
+  combine(difference, {{{1}, found}, {{-1}, expected}});
   return std::sqrt(norm2(difference) / norm2(expected));
 }
 

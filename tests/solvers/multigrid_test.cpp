@@ -22,7 +22,7 @@ SolveResult solve_checked(const Solver& solver, const GaugeField& gauge, const A
   FermionField b = solver.make_field();
   FermionField x = solver.make_field();
   fill_random(b, field_seed);
-  const SolveResult result = solver.solve(x, b, dagger);
+  const SolveResult result = alone(solver.solve(x, b, dagger));
   EXPECT_LE(reference_residual(gauge, application_of(action, Form::Full, dagger, options), x, b), 1e-10);
   EXPECT_EQ(result.method, Method::Multigrid) << result.failure;
   return result;

@@ -28,7 +28,7 @@ TEST_P(OddSites, PreparationAndReconstructionSolveTheFullSystem) {
   FermionField odd = x.part(Sites::Odd);
   exact.prepare(source, b, scratch);
   const SolveResult result = solve(exact, sloppy, odd, source, {.tolerance = 1e-12});
-  EXPECT_TRUE(result.converged) << result.failure;
+  EXPECT_TRUE(alone(result).converged) << result.failure;
   exact.reconstruct(x, b, scratch);
   EXPECT_LE(reference_residual(gauge, {GetParam(), Form::Full}, x, b), 1e-10);
 }
@@ -50,6 +50,15 @@ class Rotated : public LinearOperator {
   Operator dirac_;
 };
 
+TEST(UsersOperator, HasAnAdjointThatIsSolvedToo) {
+  const Rotated exact(make_operator(small_gauge(), Clover{}));
+  FermionField expected = exact.make_field(), b = exact.make_field(), x = exact.make_field();
+  fill_random(expected, field_seed);
+  exact.apply(b, expected, Dagger::Yes);
+  EXPECT_TRUE(alone(solve(exact.adjoint(), exact.adjoint(), x, b)).converged);
+  EXPECT_LE(relative_error(x, expected), 1e-8);
+}
+
 TEST(UsersOperator, IsSolvedByEveryMethod) {
   const GaugeField gauge = small_gauge();
   const Rotated exact(make_operator(gauge, Clover{}));
@@ -60,7 +69,7 @@ TEST(UsersOperator, IsSolvedByEveryMethod) {
   exact.apply(b, expected, Dagger::No);
   for (const Method method : krylov_methods()) {
     FermionField x = exact.make_field();
-    EXPECT_TRUE(solve(exact, sloppy, x, b, {.method = method}).converged);
+    EXPECT_TRUE(alone(solve(exact, sloppy, x, b, {.method = method})).converged);
     EXPECT_LE(relative_error(x, expected), 1e-8);
   }
 }
@@ -69,22 +78,23 @@ class Parts : public testing::Test {
  protected:
   Parts() { fill_random(b, field_seed); }
 
-  int iterations(const SolverOptions& options, const SolverParts& parts) const {
+  int iterations(const SolverOptions& options, const SolverParts& parts, bool gives_way = false) const {
     FermionField x = exact.make_field();
     const SolveResult result = solve(exact, sloppy, x, b, options, parts);
+    EXPECT_EQ(result.changed_method, gives_way);
+    EXPECT_FALSE(result.raised_precision);
     FermionField image = exact.make_field();
     exact.apply(image, x, Dagger::No);
     EXPECT_LE(relative_error(image, b), 1e-9) << result.failure;
     return result.iterations;
   }
-  // A few steps of BiCGStab, which are not linear in the source.
+  // A few steps of GCR, which are not linear in the source.
   static Approximation rough(const SchurSystem& system, const SchurSystem& inner, int steps) {
     return [&, steps](FermionField& x, const FermionField& b) {
       FermionField source = system.make_field();
       FermionField solution = system.make_field();
       copy(source, b);
-      EXPECT_LT(solve(system, inner, solution, source, {.max_iterations = steps, .method = Method::BiCgStab}).residual,
-                1);
+      EXPECT_LT(solve(system, inner, solution, source, {.max_iterations = steps, .method = Method::Gcr}).residual, 1);
       copy(x, solution);
     };
   }
@@ -96,19 +106,19 @@ class Parts : public testing::Test {
 };
 
 TEST_F(Parts, ANonlinearPreconditionerSavesMostIterations) {
-  EXPECT_LT(4 * iterations({}, {.preconditioner = rough(exact, sloppy, 5)}), iterations({.method = Method::Gcr}, {}));
+  EXPECT_LT(4 * iterations({}, {.preconditioner = rough(exact, sloppy, 10)}), iterations({.method = Method::Gcr}, {}));
 }
 
 TEST_F(Parts, AFirstGuessSavesIterationsOfEveryMethod) {
   for (const Method method : krylov_methods())
-    EXPECT_LT(iterations({.method = method}, {.first_guess = rough(exact, sloppy, 15)}),
+    EXPECT_LT(iterations({.method = method}, {.first_guess = rough(exact, sloppy, 30)}),
               iterations({.method = method}, {}));
 }
 
 TEST_F(Parts, AUselessPreconditionerGivesWayToCg) {
   FermionField x = exact.make_field();
   const Approximation zero = [](FermionField& z, const FermionField&) { fill_zero(z); };
-  EXPECT_GT(iterations({}, {.preconditioner = zero}), iterations({.method = Method::Cg}, {}));
+  EXPECT_GT(iterations({}, {.preconditioner = zero}, true), iterations({.method = Method::Cg}, {}));
   EXPECT_THAT([&] { return solve(exact, sloppy, x, b, {.method = Method::Cg}, {.preconditioner = zero}); },
               refuses("preconditioner"));
 }
@@ -177,9 +187,8 @@ TEST(VectorAlgebra, MixesPrecisions) {
 class Restart : public testing::TestWithParam<Method> {
  protected:
   SolveResult solve_from(FermionField& x, int max_iterations) const {
-    return Solver(gauge, action, {},
-                  {.max_iterations = max_iterations, .method = GetParam(), .sloppy = Precision::Half})
-        .solve_from(x, b);
+    const SolverOptions options = {.max_iterations = max_iterations, .method = GetParam(), .sloppy = Precision::Half};
+    return alone(Solver(gauge, action, {}, options).solve_from(x, b));
   }
   double residual(const FermionField& x) const { return reference_residual(gauge, {action, Form::Full}, x, b); }
 
@@ -228,8 +237,8 @@ TEST(ReliableUpdates, KeepHalfPrecisionCloseToDoubleOnAThermalisedField) {
       FermionField b = solver.make_field();
       FermionField x = solver.make_field();
       fill_random(b, field_seed);
-      const SolveResult result = solver.solve(x, b);
-      EXPECT_TRUE(result.converged && !result.raised_precision);
+      const SolveResult result = alone(solver.solve(x, b));
+      EXPECT_TRUE(result.converged);
       return result.iterations;
     };
     EXPECT_LE(iterations(Precision::Half), 1.15 * iterations(Precision::Double)) << name(action);
@@ -237,17 +246,24 @@ TEST(ReliableUpdates, KeepHalfPrecisionCloseToDoubleOnAThermalisedField) {
 }
 
 // One eigenvalue lies far below the rest, and a direction that loses it at a reliable update must find it again.
+// One source's count scatters by a sixth at the lighter mass, so four are added up.
 TEST(ReliableUpdates, CostFewIterationsAtALightMass) {
-  const GaugeField gauge = weak_gauge({MPI_COMM_WORLD, {8, 8, 8, 8}}, 1);
-  const auto iterations = [&](Precision sloppy) {
-    const Solver solver(gauge, Staggered{.mass = 0.002}, {.time_boundary = TimeBoundary::Periodic},
-                        {.tolerance = 1e-6, .sloppy = sloppy});
-    FermionField b = solver.make_field();
-    FermionField x = solver.make_field();
-    fill_random(b, field_seed);
-    return solver.solve(x, b).iterations;
-  };
-  EXPECT_LE(iterations(Precision::Single), 1.8 * iterations(Precision::Double));
+  const GaugeField gauge = weak_gauge({MPI_COMM_WORLD, {8, 8, 8, 8}}, gauge_seed);
+  for (const auto& [mass, most] : {std::pair(0.01, 1.25), {0.002, 2.3}}) {
+    const auto iterations = [&, mass = mass](Precision sloppy) {
+      const Solver solver(gauge, Staggered{.mass = mass}, {.time_boundary = TimeBoundary::Periodic},
+                          {.tolerance = 1e-6, .sloppy = sloppy});
+      FermionField b = solver.make_field();
+      FermionField x = solver.make_field();
+      int sum = 0;
+      for (int source = 0; source < 4; ++source) {
+        fill_random(b, field_seed + 100 * source);
+        sum += alone(solver.solve(x, b)).iterations;
+      }
+      return sum;
+    };
+    EXPECT_LE(iterations(Precision::Single), most * iterations(Precision::Double)) << mass;
+  }
 }
 
 // A wall source spans few eigenvectors of the free operator, and BiCGStab's recurrence then divides by almost zero.

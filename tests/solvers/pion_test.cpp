@@ -54,7 +54,7 @@ Source shell_source(const GaugeField& gauge, const Coordinates& at) {
         Vector sum(12);
         add_to(sum, 1 - 6 * 0.2, field(x));
         for (int axis = 0; axis < 3; ++axis) {
-          for (const int length : {1, -1}) add_to(sum, 0.2, connection.transport(field, x, {axis, length}));
+          for (const int length : {1, -1}) add_to(sum, 0.2, connection.apply_link(field, x, {axis, length}));
         }
         return sum;
       });

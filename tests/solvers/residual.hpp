@@ -33,6 +33,13 @@ inline double reference_residual(const GaugeField& gauge, const Application& app
                         application.rhs);
 }
 
+// A fallback would hide a fault of the method or the precision under test.
+inline SolveResult alone(const SolveResult& result) {
+  EXPECT_FALSE(result.changed_method);
+  EXPECT_FALSE(result.raised_precision);
+  return result;
+}
+
 inline bool is_solvable(const Action& action) { return !std::holds_alternative<Covdev>(action); }
 
 // Those that take an operator of one's own.

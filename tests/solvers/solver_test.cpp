@@ -31,7 +31,7 @@ class Solve : public ActionTest {
   }
 
   static void expect_solved(const Outcome& outcome, double bound = SolverOptions{}.tolerance) {
-    EXPECT_TRUE(outcome.result.converged) << outcome.result.failure;
+    EXPECT_TRUE(alone(outcome.result).converged) << outcome.result.failure;
     EXPECT_GT(outcome.result.iterations, 0);
     EXPECT_LE(outcome.residual, bound);
     EXPECT_NEAR(outcome.result.residual, outcome.residual, 1e-14);
@@ -68,10 +68,24 @@ TEST_P(Solve, TheAdjointIsSolvedBetweenSolvesOfTheOperator) {
     FermionField b = solver.make_field();
     FermionField x = solver.make_field();
     fill_random(b, field_seed);
-    EXPECT_TRUE(solver.solve(x, b, Dagger::Yes).converged);
+    EXPECT_TRUE(alone(solver.solve(x, b, Dagger::Yes)).converged);
     EXPECT_LE(reference_residual(gauge, {GetParam(), Form::Full, Dagger::Yes}, x, b), 1e-10) << name(method);
-    EXPECT_GT(solver.solve_from(x, b).iterations, 0);
+    EXPECT_GT(alone(solver.solve_from(x, b)).iterations, 0);
     EXPECT_EQ(solver.solve_from(x, b).iterations, 0);
+  }
+}
+
+TEST_P(Solve, TheSchurFormIsSolvedOnOneParity) {
+  const OperatorOptions options = {.temporal_gauge = takes_temporal_gauge(GetParam()), .parity = Sites::Odd};
+  const Solver solver(gauge, GetParam(), options);
+  FermionField b = solver.make_field().part(Sites::Odd);
+  fill_random(b, field_seed);
+  for (const Dagger dagger : daggers) {
+    FermionField x = solver.make_field();
+    fill_random(x, field_seed + 1);
+    EXPECT_TRUE(alone(solver.solve({&x, 1}, b, {.form = Form::Schur, .dagger = dagger})).converged);
+    EXPECT_LE(reference_residual(gauge, application_of(GetParam(), Form::Schur, dagger, options), x, b), 1e-10);
+    EXPECT_EQ(norm2(x.part(Sites::Even)), 0);
   }
 }
 
@@ -209,6 +223,18 @@ TEST(MobiusVariable, TakesFewerIterationsThanTheSchurFormItself) {
   EXPECT_LT(result.iterations, 0.85 * plain);
 }
 
+TEST(MobiusVariable, FollowsAChangeOfParameters) {
+  const GaugeField gauge = weak_gauge({MPI_COMM_WORLD, {4, 4, 4, 8}}, gauge_seed);
+  const Mobius action = {.ls = 4};
+  Solver changed(gauge, Mobius{.ls = 4, .b5 = {1}, .c5 = {0}}, {}, {.tolerance = 1e-6});
+  changed.set_parameters(gauge, action);
+  FermionField b = changed.make_field();
+  FermionField x = changed.make_field();
+  fill_random(b, field_seed);
+  EXPECT_EQ(alone(changed.solve(x, b)).iterations,
+            Solver(gauge, action, {}, {.tolerance = 1e-6}).solve(x, b).iterations);
+}
+
 // A GPU replays the iterations as a graph, and with a phase it packs the faces on a second stream.
 TEST(PartitionedSolve, MeetsTheToleranceWithAndWithoutAPhase) {
   const GaugeField gauge =
@@ -220,7 +246,7 @@ TEST(PartitionedSolve, MeetsTheToleranceWithAndWithoutAPhase) {
       FermionField b = solver.make_field();
       FermionField x = solver.make_field();
       fill_random(b, field_seed);
-      EXPECT_TRUE(solver.solve(x, b).converged);
+      EXPECT_TRUE(alone(solver.solve(x, b)).converged);
       EXPECT_LE(reference_residual(
                     gauge, {.action = action, .form = Form::Full, .boundary_phase = options.boundary_phase}, x, b),
                 1e-10);
@@ -252,7 +278,7 @@ TEST(IndefiniteSystem, IsSolvedByBiCgStabInEveryPrecision) {
     FermionField b = solver.make_field();
     FermionField x = solver.make_field();
     fill_random(b, field_seed);
-    EXPECT_EQ(solver.solve(x, b).failure, "") << name(sloppy);
+    EXPECT_EQ(alone(solver.solve(x, b)).failure, "") << name(sloppy);
   }
 }
 
@@ -289,7 +315,7 @@ TEST(ExactSolution, LeavesTheSolverUsable) {
   for (const Precision sloppy : precisions) {
     const PionResult pion =
         pion_correlator(unit, Staggered{.mass = 0.5}, 3, {.time_boundary = TimeBoundary::Periodic}, {.sloppy = sloppy});
-    EXPECT_TRUE(pion.solves.converged) << pion.solves.failure;
+    EXPECT_TRUE(alone(pion.solves).converged) << pion.solves.failure;
     EXPECT_THAT(pion.correlator, testing::Pointwise(testing::DoubleNear(1e-9), std::array{3.0, 0.0}));
   }
 }

@@ -59,11 +59,13 @@ TEST(HeavyPion, IsRightOnEverySliceDownToAHundredOrdersOfMagnitude) {
       {DomainWall{.m5 = 200, .ls = 2}, 1, 3, Single}};
   const WarningHandler before = set_warning_handler([](const std::string& /*text*/) {});
   for (const Heavy& heavy : cases) {
+    SCOPED_TRACE(name(heavy.action));
     Extents extents = is_improved(heavy.action) ? Extents{4, 4, 4, 4} : Extents{2, 2, 2, 2};
     extents.at(heavy.axis) = 48;
     const GaugeField gauge = weak_gauge({MPI_COMM_WORLD, extents}, gauge_seed);
     const std::vector<double> expected = series_correlator(gauge, heavy);
     const PionResult pion = pion_correlator(gauge, heavy.action, heavy.axis, {}, {.sloppy = heavy.sloppy});
+    EXPECT_TRUE(alone(pion.solves).converged);
     ASSERT_EQ(pion.correlator.size(), expected.size()) << name(heavy.action);
     EXPECT_LT(expected[24], 1e-100 * expected[0]) << name(heavy.action);
     EXPECT_THAT(pion.unresolved_slices, testing::IsEmpty()) << name(heavy.action);

@@ -1,0 +1,158 @@
+// What solve and pion share.
+#pragma once
+
+#include "cli/choices.hpp"
+#include "cli/links.hpp"
+#include "cli/progress.hpp"
+#include "eigen/search.hpp"
+
+namespace kdslash::app {
+
+struct SolverPlan {
+  Action action;
+  Geometry geometry;
+  OperatorOptions options;
+  double bytes = 0;  // of memory, on each rank
+  int batch = 1;     // the sources that are solved together
+};
+
+// Refuses options that no solver takes, and a problem that does not fit in memory. Collective.
+inline SolverPlan plan_solver(const Settings& settings) {
+  const bool is_pion = settings.command == pion;
+  if (is_pion && settings.task.form != Form::Full)
+    throw Error(concat("--form ", name(settings.task.form), ": pion solves the full form; leave --form out"));
+  if (is_pion && settings.dagger) throw Error("--dagger: pion solves with the operator itself; leave --dagger out");
+  const Action& chosen = settings.actions.front();
+  const OperatorOptions asked =
+      operator_options(settings, chosen, settings.precisions.front(), settings.reconstructs.front());
+  is_pion ? check_pion(chosen, asked, settings.solver, settings.task.masses)
+          : check_solver(chosen, asked, settings.solver, settings.task);
+  const Action action = usable_actions(settings).front();
+  SolverPlan plan = {.action = action,
+                     .geometry = choose_geometry(settings, {action}, benchmark_extents()),
+                     .options = operator_options(settings, action, Precision::Double, settings.reconstructs.front())};
+  // It changes no result, and deflation does not use it.
+  if (settings.solver.deflate > 0) plan.options.temporal_gauge = false;
+  check_multigrid(plan.geometry, settings.solver);
+  const double field = field_memory(plan.geometry, field_shape(action, plan.options.rhs), Precision::Double);
+  const auto memory = [&](int modes) {
+    SolverOptions solver = settings.solver;
+    solver.deflate = modes;
+    OperatorOptions batched = plan.options;
+    batched.rhs = plan.batch;
+    // A physical map takes what the pion's sources take.
+    double bytes =
+        is_pion || settings.physical
+            ? pion_memory(plan.geometry, action, batched, solver,
+                          {.masses = settings.task.masses, .keep_propagator = is_pion && !settings.out.empty()})
+            : solver_memory(plan.geometry, action, batched, solver, settings.task);
+    bytes += (settings.task.solutions() - 1) * field;
+    if (plan.batch < plan.options.rhs) bytes += 2 * field * plan.batch / plan.options.rhs;
+    return links_and_fields_memory(settings, plan.geometry, action, plan.options) + bytes;
+  };
+  const int modes = settings.solver.deflate;
+  require_dimension("deflate", modes, dimension_of(plan.geometry, action, Form::Schur));
+  plan.batch = plan.options.rhs;
+  // Multigrid keeps many fields for each source, so its sources go in equal batches that fit.
+  if (settings.solver.method == Method::Multigrid && !settings.dry_run) {
+    while (plan.batch > 1 && (plan.options.rhs % plan.batch != 0 || !has_memory(MPI_COMM_WORLD, memory(modes))))
+      --plan.batch;
+  }
+  plan.bytes = memory(modes);
+  if (settings.dry_run) return plan;
+  if (modes > 0) require_room_for_modes(MPI_COMM_WORLD, "deflate", modes, memory);
+  require_memory(MPI_COMM_WORLD, plan.bytes,
+                 concat("solving ", name(action), " on the lattice ", to_string(plan.geometry.global)));
+  plan.options.tuner = make_tuner(settings);
+  return plan;
+}
+
+// The solver's options, with the residual shown on `progress`.
+inline SolverOptions with_progress(const Settings& settings, ProgressLine& progress) {
+  SolverOptions options = settings.solver;
+  options.progress = progress.residuals();
+  return options;
+}
+
+// Tuning and the first launch of each kernel stay out of the time: a first solve is cut short.
+inline void warm_up(Solver& solver, const SolverOptions& options, const std::function<SolveResult()>& solve) {
+  solver.set_limits(options.tolerance, 2);
+  static_cast<void>(solve());
+  solver.set_limits(options.tolerance, options.max_iterations);
+}
+
+inline Method method_of(const Settings& settings, const SolverPlan& plan) {
+  const bool needs_cg = !settings.task.shifts.empty() || settings.solver.deflate > 0;
+  return settings.solver.method.value_or(needs_cg ? Method::Cg : default_method(plan.action));
+}
+
+inline void report_problem(const Settings& settings, const SolverPlan& plan, Report& report) {
+  report_case(
+      settings, plan.action, plan.options, plan.geometry,
+      concat(name(plan.action), settings.task.form == Form::Schur ? " schur" : "", settings.dagger ? " dagger" : ""),
+      report);
+  report.json().update(describe_options(settings.solver));
+  if (settings.solver.method != Method::Multigrid) {
+    const Json unused = describe_options(settings.solver.multigrid);
+    for (const auto& [key, value] : unused.items()) report.json().erase(key);
+  }
+  report.json().update({{"partition", partitioned_axes(plan.geometry)},
+                        {"transport", name(settings.lattice_options.transport)},
+                        {"memory_bytes", plan.bytes},
+                        {"form", name(settings.task.form)},
+                        {"dagger", settings.dagger},
+                        {"solver", name(method_of(settings, plan))}});
+  for (const auto& [key, values] : {std::pair("shifts", settings.task.shifts),
+                                    {"masses", settings.task.masses},
+                                    {"tolerances", settings.task.tolerances}}) {
+    if (values.empty()) continue;
+    report.json()[key] = values;
+    report.print(key, Json(values).dump());
+  }
+}
+
+// Adds the problem and the outcome to the report, and returns the exit status.
+inline int report_solve(const Settings& settings, const SolverPlan& plan, const Links& links, const SolveResult& result,
+                        Report& report) {
+  const Method first = method_of(settings, plan);
+  const double gb_s = result.seconds > 0 ? result.bytes / result.seconds / 1e9 : 0;
+  Json& json = report.json();
+  report_problem(settings, plan, report);
+  links.describe_to(report);
+  report_transports(links.gauge().lattice(), report);
+  json["converged"] = result.converged;
+  json["iterations"] = result.iterations;
+  json["residual"] = result.residual;
+  json["time_s"] = result.seconds;
+  json["setup_s"] = result.setup_seconds;
+  json["gb_s"] = gb_s;
+  json["gflops"] = result.seconds > 0 ? result.flops / result.seconds / 1e9 : 0;
+  json["sloppy"] = name(settings.solver.sloppy.value_or(result.sloppy));
+  json["raised_precision"] = result.raised_precision;
+  json["changed_method"] = result.changed_method;
+  json["solver"] = name(result.method);
+  std::vector<std::string> levels;
+  for (const Level& level : result.levels) {
+    json["levels"].push_back({{"lattice", level.lattice}, {"vectors", level.vectors}});
+    levels.push_back(to_string(level.lattice) + (level.vectors > 0 ? concat(" with ", level.vectors, " vectors") : ""));
+  }
+  for (const SourceResult& source : result.sources)
+    json["sources"].push_back(
+        {{"iterations", source.iterations}, {"residual", source.residual}, {"converged", source.converged}});
+  report.print("solver", concat(name(first), first != result.method ? concat(", then ", name(result.method), ',') : "",
+                                " in ", text_of(json["sloppy"]), result.raised_precision ? ", then double" : "",
+                                " precision, tolerance ", settings.solver.tolerance));
+  if (!levels.empty()) report.print("levels", join(levels));
+  report.print("converged", result.converged ? "yes" : "no");
+  report.print("iterations", concat(result.iterations));
+  report.print("true residual", scientific(result.residual, 2));
+  if (result.setup_seconds > 0) report.print("set-up", fixed(result.setup_seconds, 4) + " s");
+  report.print("time", fixed(result.seconds, 4) + " s");
+  report.print("memory traffic", fixed(gb_s, 1) + " GB/s");
+  if (result.converged) return 0;
+  json["failure"] = result.failure;
+  return report.fail(concat("the solve did not converge: ", result.failure, " (true residual ",
+                            scientific(result.residual, 2), ", --tolerance ", settings.solver.tolerance, ")"));
+}
+
+}  // namespace kdslash::app

@@ -1,0 +1,88 @@
+#include "halo/exchange.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "halo/transport_choice.hpp"
+#include "kdslash/operator.hpp"
+
+namespace kdslash {
+
+Exchange::Exchange(const Lattice& lattice, const std::array<std::int64_t, 4>& face_bytes) {
+  const Network network;
+  const Lattice::Routes& routes = routes_of(lattice, network);
+  const double bytes = 4 * std::accumulate(face_bytes.begin(), face_bytes.end(), 0.0);
+  require_memory(lattice.comm(), bytes, "the halo", routes.anywhere.contains(Carrier::Host) ? bytes : 0);
+  SidePacks packs = {};
+  for (int side = 0; side < 8; ++side) packs.at(side) = (face_bytes.at(side / 2) + sizeof(Pack) - 1) / sizeof(Pack);
+  for (const Carrier carrier : routes.anywhere) {
+    auto transport = make_transport(lattice, carrier, packs, network);
+    for (int side = 0; side < 8; ++side) {
+      if (routes.sides.at(side) != carrier || packs.at(side) == 0) continue;
+      serving_.at(side) = transport.get();
+      carriers_.at(side) = carrier;
+    }
+    if (transport) transports_.push_back(std::move(transport));
+  }
+}
+
+std::string_view Exchange::transport_name(int axis) const {
+  return name(std::max(carriers_.at(2 * axis), carriers_.at(2 * axis + 1)));
+}
+
+bool Exchange::direct() const { return std::ranges::all_of(transports_, &FaceTransport::direct); }
+
+bool Exchange::replayable() const { return std::ranges::all_of(transports_, &FaceTransport::replayable); }
+
+void Exchange::rewind() {
+  for (const auto& transport : transports_) transport->rewind();
+}
+
+const Space& Exchange::start(bool beside) {
+  handshake_ = {};
+  packing_ = {beside ? side_instance(0) : Space(), beside};
+  if (beside) {
+    // The field to pack must be complete, and the last exterior pass done with the ghosts.
+    input_ready_.record(Space());
+    input_ready_.hold(packing_.space);
+  }
+  for (const auto& transport : transports_) transport->start(packing_);
+  return packing_.space;
+}
+
+void Exchange::send() {
+  for (const auto& transport : transports_) transport->send(packing_);
+  if (std::ranges::any_of(transports_, &FaceTransport::needs_polling)) poller_ = std::this_thread::get_id();
+}
+
+void Exchange::poll() {
+  // A poll costs several microseconds.
+  constexpr std::chrono::microseconds interval(200);
+  if (poller_ != std::this_thread::get_id() || std::chrono::steady_clock::now() < next_poll_) return;
+  for (const auto& transport : transports_) transport->poll();
+  next_poll_ = std::chrono::steady_clock::now() + interval;
+}
+
+// MPI goes first, because its messages move only while it is called.
+void Exchange::finish() {
+  poller_ = {};
+  for (auto transport = transports_.rbegin(); transport != transports_.rend(); ++transport)
+    (*transport)->finish(packing_);
+  if (!packing_.beside) return;
+  packed_.record(packing_.space);
+  packed_.hold(Space());
+}
+
+void Exchange::finish_in_next_kernel() {
+  for (const auto& transport : transports_) {
+    if (transport->handshake().sides != 0) handshake_ = transport->handshake();
+  }
+}
+
+void check_transport(const Lattice& lattice) {
+  std::array<std::int64_t, 4> bytes = {};
+  for (int axis = 0; axis < 4; ++axis) bytes.at(axis) = lattice.partitioned(axis) ? sizeof(Pack) : 0;
+  if (std::ranges::max(bytes) > 0) const Exchange trial(lattice, bytes);
+}
+
+}  // namespace kdslash

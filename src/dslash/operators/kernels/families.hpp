@@ -1,0 +1,218 @@
+// Which hop and site term each family gives the kernel. Only the files that instantiate family_kernels include this.
+#pragma once
+
+#include "core/message.hpp"
+#include "operators/kernels/bare_kernel.hpp"
+#include "operators/kernels/exterior_hop.hpp"
+#include "operators/kernels/fifth_term.hpp"
+#include "operators/kernels/interior_hop.hpp"
+#include "operators/kernels/outputs.hpp"
+#include "operators/kernels/plain_kernel.hpp"
+#include "operators/kernels/staged_kernel.hpp"
+#include "operators/kernels/vector_legs.hpp"
+
+namespace kdslash {
+
+// Where a kernel mostly waits for memory, loads in flight are worth more than threads; where it computes more, threads
+// are. These choices were measured on an H100.
+template <Precision precision, class Hop, class Term>
+constexpr Registers registers_for() {
+  constexpr bool shares = Hop::shared_bytes > 0;
+  constexpr bool bare = std::is_same_v<Term, TwistTerm<precision, 12>>;
+  if (precision == Precision::Double)
+    return shares || (bare && Hop::link_reals == 8) ? Registers::Many : Registers::Most;
+  if (std::is_same_v<Term, CloverTerm<precision, false>>)
+    return precision == Precision::Half ? Registers::Few : Registers::Some;
+  if (precision == Precision::Half) return shares || bare ? Registers::Fewest : Registers::Few;
+  return !shares ? Registers::Some : Term::staging == Staging::None ? Registers::Few : Registers::Fewest;
+}
+
+// How teams of so many groups share out a pass, and the scratch that they need.
+template <class Hop, class Term>
+Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal = Traversal::Ascending) {
+  using Real = typename Hop::Real;
+  int stage = 0;
+  if constexpr (Term::staging != Staging::None)
+    stage = groups * slices * sizeof(Staged<Real>) + Term::template spare_bytes<Real>(groups, slices);
+  stage += -stage & (scratch_alignment<Real> - 1);  // the legs follow it
+  return {items, groups * slices, traversal == Traversal::Descending, stage, stage + groups * Hop::shared_bytes};
+}
+
+// Between a host's teams, the faces move on.
+template <class Kernel>
+struct OnePass {
+  Kernel kernel;
+  Exchange* exchange;
+
+  KDSLASH_INLINE void operator()(const Team& team) const {
+    kernel(team);
+    if constexpr (!DeviceTraits::gpu) {
+      if (exchange != nullptr) exchange->poll();
+    }
+  }
+};
+
+// Queues one kernel, whose teams each take so many groups.
+template <Precision precision, class Term, class Output, class Hop>
+void launch(const std::string& label, const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
+  using Unstaged =
+      std::conditional_t<std::is_same_v<Term, NoTerm>, BareKernel<Hop, Output>, PlainKernel<Hop, Term, Output>>;
+  using WithStage = std::conditional_t<Term::staging == Staging::Hops, StagedKernel<Hop, Term, Output>,
+                                       StagedXKernel<Hop, Term, Output>>;
+  using Kernel = std::conditional_t<Term::staging == Staging::None, Unstaged, WithStage>;
+  using Policy = Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers_for<precision, Hop, Term>()>>;
+
+  const Sharing sharing = sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal);
+  Policy policy(sharing.teams(), DeviceTraits::gpu ? sharing.items_per_team : 1);
+  const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
+  if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
+  const Kernel kernel = {hop, Term(context, pass), Output(context, pass), sharing};
+  Kokkos::parallel_for(label, lightweight(policy), OnePass<Kernel>{kernel, context.exchange.get()});
+}
+
+// Turns the run-time choices of a pass into the template arguments of its kernel.
+template <Family family, Precision precision>
+struct FamilyKernels : Kernels {
+  static constexpr int count = family == Family::Staggered ? 3 : 12;
+  static constexpr bool fifth = family == Family::Fifth || family == Family::ComplexFifth;
+  using Coefficient = std::conditional_t<family == Family::ComplexFifth, Complex<Scalar<precision>>, Scalar<precision>>;
+  using Spin =
+      std::conditional_t<family == Family::Staggered || family == Family::Covdev, WholeSpin<count>, ProjectedSpin>;
+  using Term = std::conditional_t<
+      fifth, FifthTerm<precision, Coefficient>,
+      std::conditional_t<family == Family::Clover || family == Family::Doublet,
+                         CloverTerm<precision, family == Family::Doublet>, TwistTerm<precision, count>>>;
+  using Plain = PlainOutput<precision, count>;
+  using Full = FullOutput<precision, Spin>;
+
+  // Calls f.template operator()<Stencil>().
+  template <int reals, class Function>
+  static void with_stencil(const PassContext& context, const Function& f) {
+    if constexpr (family == Family::Staggered) {
+      if (context.stencil.improved) return f.template operator()<StaggeredStencil<precision, reals, true>>();
+      f.template operator()<StaggeredStencil<precision, reals, false>>();
+    } else if constexpr (family == Family::Covdev) {
+      f.template operator()<CovdevStencil<precision, reals>>();
+    } else {
+      f.template operator()<WilsonStencil<precision, reals>>();
+    }
+  }
+
+  // Calls f.template operator()<lanes>().
+  template <class Function>
+  static void with_lanes(int lanes, const Function& f) {
+    if (lanes == 1) return f.template operator()<1>();
+    f.template operator()<simd_lanes<precision>>();
+  }
+
+  // Calls f.template operator()<Hop>().
+  template <bool phased = true, class Function>
+  static void with_interior(const PassContext& context, const Function& f) {
+    if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson || family == Family::Clover)) {
+      if (fifth || context.slices >= 4) return f.template operator()<InteriorHop<precision, SharedLegs<precision>>>();
+    }
+    if constexpr (simd_lanes<precision> > 1 && (fifth || family == Family::Wilson || family == Family::Clover)) {
+      const bool expands = precision == Precision::Half || context.links.reconstruct != Reconstruct::Eighteen;
+      if (context.layout.lanes > 1 && expands && (fifth || context.slices >= 4))
+        return f.template operator()<InteriorHop<precision, SharedVectorLegs<precision>>>();
+    }
+    if constexpr (!DeviceTraits::gpu || !fifth) {
+      if constexpr (DeviceTraits::gpu && phased) {
+        if (!context.phased()) return with_interior<false>(context, f);
+      }
+      const PackedLinks& compressed = context.stencil.improved ? context.long_links : context.links;
+      with_reals(compressed.reconstruct, [&]<int reals>() {
+        with_lanes(context.layout.lanes, [&]<int lanes>() {
+          // A host that cannot use its vectors has one kernel for all links that must be expanded.
+          constexpr bool stored = reals == 18 && precision != Precision::Half;
+          with_stencil<DeviceTraits::gpu || lanes != 1 || stored ? reals : 0>(context, [&]<class Stencil>() {
+            using Legs =
+                std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased>, VectorLegs<precision, Stencil>>;
+            if constexpr (lanes == 1 || !fifth || stored) f.template operator()<InteriorHop<precision, Legs>>();
+          });
+        });
+      });
+    }
+  }
+
+  // For the passes that are not tuned.
+  int groups_per_team(const PassContext& context) const {
+    return std::clamp(DeviceTraits::team_items / context.slices, 1, max_groups(context));
+  }
+
+  void pack(const PassContext& context, const Pass& pass, const Space& space) const override {
+    with_lanes(context.face_lanes, [&]<int lanes>() {
+      PackKernel<precision, lanes, Spin>{face_packer<precision, lanes, Spin>(context, pass), context.layout}.launch(
+          space);
+    });
+  }
+
+  int max_groups(const PassContext& context) const override {
+    int groups = DeviceTraits::max_team_size() / context.slices;
+    with_interior(context, [&]<class Hop>() {
+      while (sharing_for<Hop, Term>(groups, context.slices).scratch_bytes > DeviceTraits::max_scratch_bytes()) --groups;
+    });
+    if (groups < 1) throw Error(concat("a team of ", DeviceTraits::name(), " cannot hold ", context.slices, " slices"));
+    return groups;
+  }
+
+  template <class AnyTerm>
+  static void launch_interior(const PassContext& context, const Pass& pass, const LaunchShape& shape) {
+    with_interior(context, [&]<class Hop>() {
+      const Hop hop(context, pass, shape.blocking);
+      const int groups = shape.groups_per_team;
+      if constexpr (Fermions<precision, count>::Store::template in_place<Hop::lanes> &&
+                    std::is_same_v<AnyTerm, TwistTerm<precision, count>>) {
+        if (is_bare(pass)) return launch<precision, NoTerm, Plain>(context.interior_label, context, pass, hop, groups);
+      }
+      // A GPU has a kernel with each output, so that a bare pass carries no code for the rest. A host needs only one.
+      if constexpr (!DeviceTraits::gpu || !Hop::for_phases) {
+        if (!DeviceTraits::gpu || pass.packs || pass.epilogue != nullptr)
+          return launch<precision, AnyTerm, Full>(context.interior_label, context, pass, hop, groups);
+      }
+      if constexpr (DeviceTraits::gpu && !std::is_same_v<AnyTerm, SolveTwiceTerm<precision>>)
+        launch<precision, AnyTerm, Plain>(context.interior_label, context, pass, hop, groups);
+    });
+  }
+
+  void interior(const PassContext& context, const Pass& pass, const LaunchShape& shape) const override {
+    if constexpr (fifth) {
+      if (pass.second.fifth && pass.second.fifth->carries)
+        return launch_interior<FifthTermOfX<precision, Coefficient>>(context, pass, shape);
+    }
+    if constexpr (family == Family::Clover) {
+      if (pass.also != nullptr) return launch_interior<SolveTwiceTerm<precision>>(context, pass, shape);
+    }
+    launch_interior<Term>(context, pass, shape);
+  }
+
+  void exterior(const PassContext& context, const Pass& pass) const override {
+    with_stencil<0>(context, [&]<class Stencil>() {
+      with_lanes(context.face_lanes, [&]<int lanes>() {
+        launch<precision, Term, Full>(context.exterior_label, context, pass,
+                                      ExteriorHop<precision, lanes, Stencil>(context, pass), groups_per_team(context));
+      });
+    });
+  }
+
+  void on_site(const PassContext& context, const Pass& pass) const override {
+    with_lanes(context.layout.lanes, [&]<int lanes>() {
+      const NoHop<precision, lanes, count> hop(context, pass);
+      const int groups = groups_per_team(context);
+      if constexpr (fifth) {
+        if (!pass.first.fifth->carries)
+          return launch<precision, BandTerm<precision, Coefficient>, Plain>(context.on_site_label, context, pass, hop,
+                                                                            groups);
+      }
+      launch<precision, Term, Plain>(context.on_site_label, context, pass, hop, groups);
+    });
+  }
+};
+
+template <Family family, Precision precision>
+const Kernels& family_kernels() {
+  static const FamilyKernels<family, precision> kernels;
+  return kernels;
+}
+
+}  // namespace kdslash

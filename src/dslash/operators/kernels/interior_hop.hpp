@@ -1,0 +1,62 @@
+// The hop, from the rank's own sites. For Wilson fermions it is
+//
+//   (D ψ)(x) = Σ_μ (1 − γ_μ) U_μ(x) ψ(x + μ) + (1 + γ_μ) U_μ(x − μ)† ψ(x − μ),
+//
+// and each of the eight terms is a leg. `Legs` knows where they lead and holds their links: see legs.hpp.
+#pragma once
+
+#include "operators/kernels/legs.hpp"
+
+namespace kdslash {
+
+template <Precision precision, class Legs>
+class InteriorHop : public Legs {
+  using Spin = typename Legs::Spin;
+  using Legs::in_;  // the accessor of ψ
+  using Input = Fermions<precision, Spin::count>;
+  using Value = Vector<typename Legs::Real, Spin::count>;
+
+ public:
+  using Legs::Legs;
+
+  KDSLASH_INLINE Value operator()(const typename Legs::Site& site) const {
+    Value sum;
+    write_sum(sum, site);
+    return sum;
+  }
+
+  // `sum` is no part of the input.
+  KDSLASH_STAGE void write_sum(Value& sum, const typename Legs::Site& site) const {
+    KDSLASH_UNROLL
+    for (int i = 0; i < Spin::count; ++i) sum[i].re = sum[i].im = typename Legs::Real{};
+    add_legs(sum, site, std::make_integer_sequence<int, Legs::count>());
+  }
+
+ private:
+  // A leg's number is a constant, so its gamma matrix turns into additions and subtractions at compile time.
+  template <int... numbers>
+  KDSLASH_INLINE void add_legs(Value& sum, const typename Legs::Site& site,
+                               std::integer_sequence<int, numbers...> /*all*/) const {
+    (add_leg_without_spills<numbers>(sum, site), ...);
+  }
+
+  // Adds weight (1 ∓ γ_μ) U ψ from one neighbour. The projector has rank two, so only half of a spinor is multiplied by
+  // U, and accumulate rebuilds the other half. The factor of a 16-bit ψ joins the weight, which saves 24 products.
+  template <int number>
+  KDSLASH_INLINE void add_leg(Value& sum, const typename Legs::Site& site) const {
+    const auto step = Legs::step(number, site);
+    const auto psi = in_.template load_neighbour<Legs::lanes>(step.neighbour);
+    auto half = Spin::template project<Input::bias>(number, psi.value);
+    Spin::accumulate(number, sum, Legs::weight(number, step, psi.scale), Legs::link_times(number, site, step, half));
+  }
+
+  // The hints around a leg change no result. They keep compilers from running out of registers: the first a
+  // CPU's, by leaving the sum in memory, and the second AMD's, by loading only a few legs ahead. CUDA needs neither.
+  template <int number>
+  KDSLASH_INLINE void add_leg_without_spills(Value& sum, const typename Legs::Site& site) const {
+    add_leg<number>(Legs::lanes > 1 && number > 0 ? in_memory(sum) : sum, site);
+    if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) finish_before_next_load<Spin::count>(sum);
+  }
+};
+
+}  // namespace kdslash

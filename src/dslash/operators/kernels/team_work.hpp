@@ -1,0 +1,83 @@
+// How a pass is shared out. Its work is numbered as items: one slice of one site each, or on a host of one SIMD group
+// of sites. A team takes consecutive items that make up whole sites. A GPU team has a thread for each of them, and a
+// host's team is one thread that takes them in turn.
+#pragma once
+
+#include "operators/kernels/pass.hpp"
+
+namespace kdslash {
+
+// One team's part of a pass.
+struct TeamWork {
+  int first;  // item
+  int items;
+  char* stage;  // team scratch, for a staged site term
+  char* legs;   // and for the legs that a site's slices share
+};
+
+struct Sharing {
+  int all_items;
+  int items_per_team;
+  bool descending;  // whether the first team takes the last items
+  int stage_bytes;
+  int scratch_bytes;  // the stage, and then the legs
+
+  int teams() const { return (all_items + items_per_team - 1) / items_per_team; }
+
+  // `alignment` is that of the scratch, or 0 if the kernel has none.
+  template <int alignment>
+  KDSLASH_INLINE TeamWork work_of(const Team& team) const {
+    const int share = team.league_rank();
+    const int first = (descending ? team.league_size() - 1 - share : share) * items_per_team;
+    const int left = all_items - first;
+    char* scratch = nullptr;
+    if constexpr (alignment > 0) scratch = static_cast<char*>(team_scratch<alignment>(team, scratch_bytes));
+    return {first, left < items_per_team ? left : items_per_team, scratch, scratch + stage_bytes};
+  }
+};
+
+// Calls body(item) for the team's items, counted from 0. On a GPU this is no loop, so that the compiler does not hold
+// loop invariants in registers.
+template <class Body>
+KDSLASH_INLINE void for_each_item(const Team& team, const TeamWork& work, const Body& body) {
+  if constexpr (DeviceTraits::gpu) {
+    if (team.team_rank() < work.items) body(team.team_rank());
+  } else {
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, work.items), body);
+  }
+}
+
+// The sites of a team's items, which must be asked for in their order. A hop that can `advance` a site to the next item
+// is spared working it out anew.
+template <class Hop>
+class SiteWalk {
+ public:
+  KDSLASH_INLINE auto operator()(const Hop& hop, const TeamWork& work, int item) const { return hop.site(work, item); }
+};
+
+template <class Hop>
+  requires requires { &Hop::advance; }
+class SiteWalk<Hop> {
+ public:
+  KDSLASH_INLINE const auto& operator()(const Hop& hop, const TeamWork& work, int item) {
+    if (item == 0 || !hop.advance(site_)) site_ = hop.site(work, item);
+    return site_;
+  }
+
+ private:
+  typename Hop::Site site_ = {};
+};
+
+// Of what a team keeps in scratch, so that a GPU moves it in whole packs.
+template <class Real>
+inline constexpr int scratch_alignment = std::max(alignof(Pack), alignof(Complex<Real>));
+
+// What every hop says of itself, unless it says otherwise.
+struct HopDefaults {
+  static constexpr int shared_bytes = 0;  // of team scratch, for each site
+  static constexpr int link_reals = 0;    // where the compression is known at compile time
+  // Before any site is asked for.
+  KDSLASH_INLINE static void prepare(const Team& /*team*/, const TeamWork& /*work*/) {}
+};
+
+}  // namespace kdslash

@@ -1,0 +1,241 @@
+#include "operators/pass_runner.hpp"
+
+#include <numbers>
+
+#include "core/message.hpp"
+#include "operators/cost.hpp"
+
+namespace kdslash {
+namespace {
+
+// Runs `work`. With `phases`, it also waits for it and adds its time to one of them.
+template <class Work>
+void timed(Phases* phases, double Phases::* phase, const Work& work) {
+  if (phases == nullptr) return work();
+  phases->*phase += seconds_of(work);
+}
+
+std::int64_t record_bytes(Precision precision, int count, std::int64_t records) {
+  return with_precision(precision, [&]<Precision stored>() {
+    return count == 12  ? Fermions<stored, 12>::Store::bytes(records)
+           : count == 6 ? Fermions<stored, 6>::Store::bytes(records)
+                        : Fermions<stored, 3>::Store::bytes(records);
+  });
+}
+
+// Whole multiples of pi give exact signs, which keeps them on the faster kernels.
+std::array<std::complex<double>, 4> boundary_factors(const OperatorOptions& options) {
+  std::array<std::complex<double>, 4> factors;
+  for (int axis = 0; axis < 4; ++axis) {
+    const double phase = std::remainder(options.boundary_phase.at(axis), 2);
+    factors.at(axis) = std::abs(phase) == 1 ? -1 : std::polar(1.0, std::numbers::pi * phase);
+  }
+  if (options.time_boundary == TimeBoundary::Antiperiodic) factors[3] *= -1;
+  return factors;
+}
+
+PassContext geometry(const Lattice& lattice, const Description& action, const OperatorOptions& options) {
+  const Layout layout = fermion_layout(lattice, action.stencil.spins, options.precision);
+  std::array<bool, 4> active = {};
+  const Precision face_precision = halo_precision(options);
+  // A vector has more floats than doubles.
+  bool whole_groups = options.precision != Precision::Double || face_precision == Precision::Double;
+  for (int axis = 0; axis < 4; ++axis) {
+    active.at(axis) = lattice.partitioned(axis) && action.stencil.hops_along(axis);
+    whole_groups = whole_groups && (!active.at(axis) || layout.cells[axis] == 1);
+  }
+  return {.lattice = lattice,
+          .layout = layout,
+          .faces = Faces(whole_groups ? layout.cell : to_point(lattice.local()), active, action.stencil.depth),
+          .face_lanes = whole_groups ? layout.lanes : 1,
+          .face_precision = face_precision,
+          .slices = options.rhs * action.slices.count,
+          .boundary = boundary_factors(options),
+          .stencil = action.stencil};
+}
+
+template <class Coefficient>
+FifthTable<Coefficient> upload(const FifthSystem& system) {
+  const auto narrow = [](std::complex<double> z) {
+    if constexpr (std::is_arithmetic_v<Coefficient>) {
+      return static_cast<Coefficient>(z.real());
+    } else {
+      return to_kernel<decltype(Coefficient::re)>(z);
+    }
+  };
+  const auto steps = mapped(system.steps, [&](const auto& step) -> FifthStep<Coefficient> {
+    return {narrow(step.carry), narrow(step.absorb), narrow(step.direct), narrow(step.emit)};
+  });
+  std::vector<Coefficient> closings(system.closings.size() + sizeof(Pack) / sizeof(Coefficient));
+  std::ranges::transform(system.closings, closings.begin(), narrow);
+  return {to_device("kdslash::fifth::steps", steps.data(), steps.size()),
+          to_device("kdslash::fifth::closings", closings.data(), closings.size())};
+}
+
+// The same term, for kernels whose blocks are C / scale.
+void divide_clover(SiteTerm& term, double scale) {
+  const double factor = term.inversion == Inversion::Solve          ? 1 / scale
+                        : term.inversion == Inversion::SolveSquared ? 1 / (scale * scale)
+                                                                    : 1;
+  term.identity *= factor;
+  term.twist *= factor;
+  term.flavour *= factor;
+  term.clover *= factor * scale;
+  term.shift /= scale * scale;
+}
+
+}  // namespace
+
+PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Description& action,
+                       const OperatorOptions& options)
+    : context_(geometry(lattice, action, options)),
+      doublet_(action.slices.kind == Slices::Kind::Flavours),
+      precision_(options.precision),
+      format_(link_format(options, action.stencil)),
+      tuner_(options.tuner),
+      case_name_(concat(label, ' ', name(precision_), ' ', static_cast<int>(options.reconstruct), ' ',
+                        to_string(context_.lattice.local()), " slices ", context_.slices,
+                        options.temporal_gauge ? " temporal" : "")) {
+  const std::string prefix =
+      concat("kdslash::", label, "::", name(precision_), "::", static_cast<int>(options.reconstruct));
+  context_.interior_label = prefix + "::interior";
+  context_.exterior_label = prefix + "::exterior";
+  context_.on_site_label = prefix + "::on_site";
+  std::array<std::int64_t, 4> face_bytes = {};
+  for (int axis = 0; axis < 4; ++axis) {
+    face_bytes.at(axis) =
+        record_bytes(context_.face_precision, 3 * action.stencil.face_spins,
+                     std::int64_t{context_.faces.sites(axis)} * context_.slices * context_.face_lanes);
+    if (context_.lattice.partitioned(axis)) case_name_ += concat(" split ", "xyzt"[axis]);
+  }
+  if (context_.faces.boundary_sites() > 0) context_.exchange = std::make_unique<Exchange>(context_.lattice, face_bytes);
+}
+
+PackedFields PassRunner::pack(const GaugeField& gauge, const Description& action) const {
+  const SiteTerms& terms = action.site_terms;
+  PackedFields fields = {.links = pack_links(gauge, context_.layout, format_, context_.links)};
+  if (terms.clover) fields.clover = make_clover_field(gauge, context_.layout, precision_, *terms.clover, terms.shift);
+  return fields;
+}
+
+PackedFields PassRunner::pack(const StaggeredLinks& links) const {
+  for (const GaugeField& field : {links.fat_links, links.long_links})
+    require_same_lattice(field.lattice(), context_.lattice);
+  return {.links = pack_links(links.fat_links, context_.layout, {precision_, Reconstruct::Eighteen}, context_.links),
+          .long_links = pack_links(links.long_links, context_.layout, format_)};
+}
+
+std::optional<PackedFields> PassRunner::rescaled(const Description& action) const {
+  const SiteTerms& terms = action.site_terms;
+  PackedFields fields = {context_.links, context_.long_links, context_.clover};
+  if (action.stencil.improved_by != context_.stencil.improved_by) return std::nullopt;
+  if (terms.clover && !rescale(fields.clover, precision_, *terms.clover, terms.shift)) return std::nullopt;
+  return fields;
+}
+
+void PassRunner::take(PackedFields fields, const Stencil& stencil) {
+  if (const auto overwrite = std::exchange(fields.links.overwrite, nullptr)) overwrite();
+  context_.links = fields.links;
+  context_.long_links = fields.long_links;
+  context_.clover = fields.clover;
+  context_.stencil = stencil;
+}
+
+PassTerm PassRunner::prepare(const SiteTerm& term) const {
+  PassTerm ready = {term};
+  if (term.inversion != Inversion::None) {
+    if (!context_.clover.singular.empty()) throw Error(context_.clover.singular);
+    if (context_.clover.inverses[0].is_allocated()) ready.inversion = Inversion::Stored;
+  }
+  divide_clover(ready, context_.clover.scale);
+  if (!term.fifth) return ready;
+  with_precision(precision_, [&]<Precision stored>() {
+    if (term.fifth->is_complex) {
+      ready.table = upload<Complex<Scalar<stored>>>(*term.fifth);
+    } else {
+      ready.table = upload<Scalar<stored>>(*term.fifth);
+    }
+  });
+  return ready;
+}
+
+Family PassRunner::family(const Pass& pass) const {
+  for (const PassTerm* term : {&pass.first, &pass.second}) {
+    if (term->fifth) return term->fifth->is_complex ? Family::ComplexFifth : Family::Fifth;
+  }
+  if (doublet_ && !(pass.first.is_number() && pass.second.is_number())) return Family::Doublet;
+  return pass.first.needs_clover() || pass.second.needs_clover() ? Family::Clover : context_.stencil.family;
+}
+
+// A host whose vectors straddle the boundary could not tell finished sites from others, and a GPU's kernels for phases
+// have the plain output alone.
+bool PassRunner::takes_epilogue() const {
+  return DeviceTraits::gpu ? !context_.phased() : context_.face_lanes == context_.layout.lanes;
+}
+
+// Without its epilogue, an interior pass reads nothing that it writes, so the tuner may repeat it.
+const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
+  const std::pair key(family, pass.x.packs != nullptr);
+  if (const auto known = shapes_.find(key); known != shapes_.end()) return known->second;
+  const int site_bytes = static_cast<int>(record_bytes(precision_, 3 * context_.stencil.spins, 64) / 64);
+  const LaunchCase launch = {context_.layout.cell, context_.slices,
+                             site_bytes * context_.slices * context_.layout.lanes,
+                             built_kernels(family, precision_).max_groups(context_), precision_};
+  if (!tuner_) return shapes_[key] = default_shape(launch);
+  Pass bare = pass;
+  bare.epilogue = nullptr;
+  bare.also = nullptr;
+  const std::string label = concat(case_name_, ", kernel ", name(family), key.second ? " with x" : "",
+                                   context_.phased() ? " with phases" : "");
+  const auto run = [&](const LaunchShape& trial) { built_kernels(family, precision_).interior(context_, bare, trial); };
+  return shapes_[key] = tuned_shape(*tuner_, context_.lattice.comm(), label, launch, run);
+}
+
+void PassRunner::run(std::span<const Pass> passes, Phases* phases) {
+  for (const Pass& pass : passes) {
+    // Such a pass is the first of a Schur form's two hops, which a graph may record as a pair.
+    if (context_.exchange && pass.traversal == Traversal::Descending) context_.exchange->rewind();
+    const auto on_site = [&] { built_kernels(family(pass), precision_).on_site(context_, pass); };
+    pass.hops ? hop(pass, phases) : timed(phases, &Phases::interior, on_site);
+  }
+}
+
+void PassRunner::hop(const Pass& pass, Phases* phases) {
+  const Family kind = family(pass);
+  const Kernels& kernels = built_kernels(kind, precision_);
+  const LaunchShape& launch = shape(kind, pass);
+  const auto interior = [&] { timed(phases, &Phases::interior, [&] { kernels.interior(context_, pass, launch); }); };
+  if (!context_.exchange || interior_only) return interior();
+
+  Exchange& exchange = *context_.exchange;
+  const bool overlap = context_.lattice.options().overlap && phases == nullptr;
+  if (overlap && DeviceTraits::gpu && exchange.direct() && !context_.phased()) {
+    // The faces go straight to where they are read, so the interior kernel can pack them too, and the exterior one
+    // can raise and await their flags. Each saves a launch.
+    Pass packing = pass;
+    packing.packs = true;
+    exchange.start(false);
+    kernels.interior(context_, packing, launch);
+    exchange.send();
+    exchange.finish_in_next_kernel();
+  } else {
+    timed(phases, &Phases::pack, [&] { kernels.pack(context_, pass, exchange.start(overlap && DeviceTraits::gpu)); });
+    timed(phases, &Phases::exchange, [&] { exchange.send(); });
+    if (overlap) interior();
+    timed(phases, &Phases::exchange, [&] { exchange.finish(); });
+    if (!overlap) interior();
+  }
+
+  // Site terms are linear, so the legs from other ranks can be added afterwards: out = S1(those legs) + out.
+  const PassTerm one;
+  const Pass rest = {.out = pass.out,
+                     .x = pass.out,
+                     .parity = pass.parity,
+                     .first = pass.first,
+                     .second = one,
+                     .dagger = pass.dagger,
+                     .epilogue = pass.epilogue};
+  timed(phases, &Phases::exterior, [&] { built_kernels(family(rest), precision_).exterior(context_, rest); });
+}
+
+}  // namespace kdslash

@@ -1,0 +1,79 @@
+#include "blocks/dense.hpp"
+
+#include "core/message.hpp"
+
+// Fortran passes the length of each string after the other arguments.
+extern "C" {
+void zheev_(const char* job, const char* triangle, const int* n, std::complex<double>* a, const int* a_stride,
+            double* values, std::complex<double>* work, const int* work_size, double* real_work, int* status,
+            std::size_t, std::size_t);
+void zhegv_(const int* type, const char* job, const char* triangle, const int* n, std::complex<double>* a,
+            const int* a_stride, std::complex<double>* b, const int* b_stride, double* values,
+            std::complex<double>* work, const int* work_size, double* real_work, int* status, std::size_t, std::size_t);
+void dstev_(const char* job, const int* n, double* diagonal, double* beside, double* vectors, const int* stride,
+            double* work, int* status, std::size_t);
+}
+
+namespace kdslash {
+namespace {
+
+// Runs routine(status) on rank 0, if `input` is finite.
+void call_lapack(MPI_Comm comm, const auto& input, const std::function<void(int* status)>& routine) {
+  agree(comm, "", [&] {
+    if (rank_in(comm) != 0) return;
+    if (!std::ranges::all_of(input, [](auto number) { return std::isfinite(std::real(number) + std::imag(number)); }))
+      throw Error("the operator gives values that are not finite");
+    int status = 0;
+    routine(&status);
+    if (status != 0) throw Error(concat("LAPACK failed on an eigenproblem, with status ", status));
+  });
+}
+
+// `job` is "V" with the vectors, and "N" without.
+Eigensystem diagonalised(MPI_Comm comm, const char* job, const DenseMatrix& a, DenseMatrix* b) {
+  const int n = a.rows;
+  Eigensystem result = {std::vector<double>(n), a};
+  std::complex<double>* const vectors = result.vectors.elements.data();
+  call_lapack(comm, a.elements, [&](int* status) {
+    const int type = 1;
+    const int work_size = 66 * n;  // which leaves room for LAPACK's blocks
+    std::vector<std::complex<double>> work(work_size);
+    std::vector<double> real_work(3 * n);
+    if (b == nullptr) {
+      zheev_(job, "U", &n, vectors, &n, result.values.data(), work.data(), &work_size, real_work.data(), status, 1, 1);
+    } else {
+      zhegv_(&type, job, "U", &n, vectors, &n, b->elements.data(), &n, result.values.data(), work.data(), &work_size,
+             real_work.data(), status, 1, 1);
+    }
+  });
+  watched(MPI_Bcast, result.values.data(), n, MPI_DOUBLE, 0, comm);
+  if (*job == 'V') watched(MPI_Bcast, vectors, 2 * n * n, MPI_DOUBLE, 0, comm);
+  return result;
+}
+
+}  // namespace
+
+std::vector<double> eigenvalues_of(MPI_Comm comm, const DenseMatrix& a) {
+  return diagonalised(comm, "N", a, nullptr).values;
+}
+
+Eigensystem eigensystem_of(MPI_Comm comm, const DenseMatrix& a) { return diagonalised(comm, "V", a, nullptr); }
+
+Eigensystem eigensystem_of(MPI_Comm comm, const DenseMatrix& a, DenseMatrix b) {
+  return diagonalised(comm, "V", a, &b);
+}
+
+Eigensystem eigensystem_of(MPI_Comm comm, std::vector<double> diagonal, std::vector<double> beside) {
+  const int n = static_cast<int>(diagonal.size());
+  std::vector<double> vectors(diagonal.size() * n), work(2 * diagonal.size());
+  call_lapack(comm, diagonal, [&](int* status) {
+    dstev_("V", &n, diagonal.data(), beside.data(), vectors.data(), &n, work.data(), status, 1);
+  });
+  watched(MPI_Bcast, diagonal.data(), n, MPI_DOUBLE, 0, comm);
+  watched(MPI_Bcast, vectors.data(), n * n, MPI_DOUBLE, 0, comm);
+  Eigensystem result = {diagonal, {n, n}};
+  std::ranges::copy(vectors, result.vectors.elements.begin());
+  return result;
+}
+
+}  // namespace kdslash

@@ -1,0 +1,161 @@
+// BiCGStab, with a fixed shadow residual ŝ:
+//
+//   v = A p,   α = ρ / ⟨ŝ, v⟩,   s = r − α v,   t = A s,   ω = ⟨t, s⟩ / ⟨t, t⟩,
+//   x += α p + ω s,   r = s − ω t,   ρ' = ⟨ŝ, r⟩,   β = (ρ' / ρ) (α / ω),   p = r + β (p − ω v).
+//
+// An iteration has two sums and not three: ρ' and |r|² follow from products of s, t and ŝ, before r is made.
+#include "krylov/queued_method.hpp"
+
+namespace kdslash {
+namespace {
+
+// Any generic ŝ will do, so only its first records are read, over and over. They stay in the cache, which saves reading
+// a field twice an iteration. The number is a multiple of any block of records, and shares no other factor with a
+// lattice.
+constexpr int shadow_period = 64 * 251;
+
+struct BiCgState : QueuedState {
+  Complex<double> alpha = {}, beta = {}, omega = {}, rho = {};
+  Complex<double> last_rho = {};  // kept because a reliable update replaces rho before the direction has turned
+
+  KDSLASH_INLINE void take_rho(const Complex<double>& next) {
+    rho = next;
+    beta = rho / last_rho * (alpha / omega);
+    if (restarts || !is_finite(abs2(beta))) beta = {};
+  }
+};
+
+// ⟨ŝ, y⟩ and |y|².
+struct Overlap {
+  static constexpr int sums = 3;
+
+  KDSLASH_INLINE void operator()(const BiCgState& /*own*/, Sums<3>& sum, auto shadow_at, auto y_at) const {
+    const auto y = y_at.load();
+    sum.add(0, dot(shadow_at.repeating(shadow_period).load(), y));
+    sum.add(2, real_dot(y, y));
+  }
+};
+
+// With y = r.
+struct BiCgResume : Overlap {
+  static constexpr Moment moment = Moment::Resume;
+
+  KDSLASH_INLINE static void decide(BiCgState& own, const double* totals) {
+    own.after_update(totals[2], totals[2]);
+    own.take_rho({totals[0], totals[1]});
+  }
+};
+
+// With y = v.
+struct BiCgAlpha : Overlap {
+  static constexpr Moment moment = Moment::Within;
+
+  KDSLASH_INLINE static void decide(BiCgState& own, const double* totals) {
+    own.last_rho = own.rho;
+    own.alpha = own.rho / Complex<double>{totals[0], totals[1]};
+    own.moves = is_finite(abs2(own.alpha));
+    if (!own.moves) own.alpha = {};
+  }
+};
+
+// s = r − α v, in the place of r.
+struct BiCgHalfway {
+  KDSLASH_INLINE void operator()(const BiCgState& own, auto /*x_at*/, auto r_at, auto v_at) const {
+    if (!own.moves) return;
+    auto s = r_at.load();
+    axpy(s, -own.alpha, v_at.load());
+    r_at.keep(s);
+  }
+};
+
+// The ω that minimises the residual is tiny when t and s are nearly orthogonal, and rounding then ruins the next
+// coefficients. So it is taken as if their cosine were at least `least_cosine` (Sleijpen and van der Vorst, Numer.
+// Algorithms 10 (1995) 203).
+struct BiCgOmega {
+  static constexpr int sums = 8;
+  static constexpr Moment moment = Moment::End;
+  double least_cosine;
+
+  KDSLASH_INLINE void operator()(const BiCgState& /*own*/, Sums<8>& sum, auto shadow_at, auto s_at, auto t_at) const {
+    const auto s = s_at.load(), t = t_at.load(), shadow = shadow_at.repeating(shadow_period).load();
+    sum.add(0, dot(t, s));
+    sum.add(2, dot(shadow, t));
+    sum.add(4, dot(shadow, s));
+    sum.add(6, real_dot(t, t));
+    sum.add(7, real_dot(s, s));
+  }
+
+  KDSLASH_INLINE void decide(BiCgState& own, const double* totals) const {
+    const Complex<double> ts = {totals[0], totals[1]}, shadow_t = {totals[2], totals[3]},
+                          shadow_s = {totals[4], totals[5]};
+    const double tt = totals[6], ss = totals[7];
+    const double cosine = std::sqrt(abs2(ts / Complex<double>{std::sqrt(tt) * std::sqrt(ss), 0}));
+    own.omega = cosine > 0 ? larger(1.0, least_cosine / cosine) / tt * ts : Complex<double>{};
+    own.moves = true;
+    const double next = ss - 2 * (conj(own.omega) * ts).re + abs2(own.omega) * tt;
+    own.after_iteration(next, next);
+    own.restarts = abs2(own.omega) == 0 || abs2(own.alpha) == 0;
+    if (own.need == Need::Iteration && (own.restarts || next > 1e12)) own.need = Need::Update;
+    own.take_rho(shadow_s - own.omega * shadow_t);
+  }
+};
+
+// x and r if the source moves, then p if it goes on.
+struct BiCgUpdate {
+  KDSLASH_INLINE void operator()(const BiCgState& own, auto x_at, auto r_at, auto p_at, auto v_at, auto t_at) const {
+    if (!own.moves && !own.goes_on()) return;
+    auto r = r_at.load();
+    const auto p = p_at.load();
+    if (own.moves) {
+      auto x = x_at.load();
+      axpy(x, own.alpha, p);
+      axpy(x, own.omega, r);
+      axpy(r, -own.omega, t_at.load());
+      x_at.store(x);
+      r_at.keep(r);
+    }
+    if (!own.goes_on()) return;
+    if (abs2(own.beta) != 0) {
+      axpy(r, own.beta, p);
+      axpy(r, -own.beta * own.omega, v_at.load());
+    }
+    p_at.keep(r);
+  }
+};
+
+class BiCgStab : public QueuedMethod<BiCgState> {
+ public:
+  // The usual shadow, the source, is soon orthogonal to the residual if it is a point source.
+  explicit BiCgStab(const Workspace& work) : QueuedMethod(work, Pace::Erratic) { fill_random(shadow_, 0x5ad0); }
+
+  IterationCost cost() const override { return {.applications = 2, .fields = 12}; }
+
+  void resume() override {
+    reduce("kdslash::bicgstab::resume", BiCgResume{}, shadow_, r_);
+    update("kdslash::bicgstab::update", BiCgUpdate{}, r_, p_, v_, t_);
+    decided_.wait();
+  }
+
+ private:
+  void step() override {
+    system_.apply(v_, p_, Dagger::No);
+    reduce("kdslash::bicgstab::alpha", BiCgAlpha{}, shadow_, v_);
+    update("kdslash::bicgstab::halfway", BiCgHalfway{}, r_, v_);
+    system_.apply(t_, r_, Dagger::No);
+    // On a positive definite operator, a longer step amplifies the high modes.
+    reduce("kdslash::bicgstab::omega", BiCgOmega{system_.positive() ? 0 : 0.7}, shadow_, r_, t_);
+    update("kdslash::bicgstab::update", BiCgUpdate{}, r_, p_, v_, t_);
+  }
+
+  FermionField shadow_ = system_.make_field(), p_ = system_.make_field(), v_ = system_.make_field(),
+               t_ = system_.make_field();
+};
+
+}  // namespace
+
+template <>
+MethodKind method_kind<Method::BiCgStab>() {
+  return {.name = "bicgstab", .fields = 4, .patience = 400, .make = make_method<BiCgStab>};
+}
+
+}  // namespace kdslash

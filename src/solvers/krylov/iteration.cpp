@@ -1,0 +1,138 @@
+#include "krylov/iteration.hpp"
+
+#include "core/message.hpp"
+#include "fields/by_source.hpp"
+#include "operators/cost.hpp"
+
+namespace kdslash {
+namespace {
+
+// The falls are well within what each precision resolves. A preconditioned method takes few steps, in which little
+// drift builds up, and it forgets them at each update.
+UpdateSchedule schedule_for(Precision precision, bool timed, bool preconditioned) {
+  if (precision == Precision::Double) return {.fall = 1e-12, .calm_fall = 1e-12};
+  const bool half = precision == Precision::Half;
+  if (preconditioned && !half) return {.fall = 1e-10, .calm_fall = 1e-10};
+  return {.fall = half ? 1e-2 : 1e-4, .calm_fall = 1e-4, .interval = timed ? 64 : 0, .calm = timed};
+}
+
+// Holds the slowest source to a budget. It looks after an eighth of that, and whenever the iterations have doubled, and
+// foretells the rest from the rate since its last look. The first iterations are always faster.
+class Budget {
+ public:
+  explicit Budget(int iterations) : budget_(iterations) {}
+
+  Outcome judge(std::span<const Convergence> sources) {
+    const auto distance = [](const Convergence& own) {
+      return own.outcome == Outcome::Running ? std::log(own.true2 / own.target2) : 0;
+    };
+    const Convergence& slowest = *std::ranges::max_element(sources, {}, distance);
+    const int now = slowest.iterations;
+    if (budget_ == no_limit || (now > 0 && now < std::max(2 * looked_at_, budget_ / 8))) return Outcome::Running;
+    const double gained = std::exchange(distance_, distance(slowest)) - distance(slowest);
+    const int taken = now - std::exchange(looked_at_, now);
+    if (now < 2 * (budget_ / 8)) return Outcome::Running;
+    // Which is a fall of the residual by a tenth.
+    if (gained < 0.2) return Outcome::Stalled;
+    // A method often stands still for a while, so an early forecast counts for less.
+    const double trust = std::min(1.0, 2.0 * now / budget_);
+    return trust * distance_ * taken / gained > budget_ ? Outcome::Slow : Outcome::Running;
+  }
+
+ private:
+  int budget_;
+  int looked_at_ = 0;
+  double distance_ = 0;  // then: the logarithm of the factor by which |r|² had yet to fall
+};
+
+}  // namespace
+
+Iteration::Iteration(const LinearOperator& exact, const LinearOperator& sloppy, Method method, const SolverParts& parts)
+    : exact_(exact),
+      kind_(kind_of(method)),
+      first_guess_(parts.first_guess),
+      work_(make_workspace(sloppy, kind_.flexible ? parts.preconditioner : nullptr)),
+      scratch_(exact.make_field()),
+      method_(kind_.make(work_)) {}
+
+Convergence Iteration::first_state(const Demand& demand, const Demand::Source& source) const {
+  const Precision precision = std::max(work_.system.narrowest(), work_.r.precision());
+  Convergence state = {.target2 = source.target * source.target,
+                       .shift = demand.shift,
+                       .limit = source.limit,
+                       .patience = kind_.patience_within(source.limit),
+                       .updates = schedule_for(precision, kind_.timed_updates, work_.preconditioner != nullptr)};
+  // Drift that an interval cannot prevent comes from a mode too low for the precision. More of it is borne where double
+  // costs more.
+  if (state.updates.interval > 0 && &work_.system != &exact_)
+    state.tolerated = precision == Precision::Half ? 1.5 : 0.3;
+  // A forecast needs true residuals, and most of all while the method stands still.
+  if (demand.budget != no_limit) state.updates.glance = std::max(32, demand.budget / 8);
+  return state;
+}
+
+void Iteration::reliable_update(FermionField& x, const FermionField& b, double shift) {
+  axpby(1, work_.partial, 1, x);
+  fill_zero(work_.partial);
+  exact_.apply(scratch_, x, Dagger::No);
+  combine(work_.r, {{{1}, b}, {{-1}, scratch_}, {{-shift}, x}});
+}
+
+Effort Iteration::solve(FermionField& x, FermionField& b, const Demand& demand) {
+  const int count = work_.system.sources();
+  // Sources of norm 1 keep every sum within the range of a float.
+  const std::vector<double> sizes = norms(b, count);
+  PerSource down(count), up(count);
+  std::vector<Convergence> start;
+  for (int i = 0; i < count; ++i) {
+    const bool wanted = demand.sources[i].target < 1 && sizes[i] > 0;
+    down[i] = wanted ? 1 / sizes[i] : 0;
+    up[i] = wanted ? sizes[i] : 0;
+    start.push_back(first_state(demand, demand.sources[i]));
+    if (!wanted) start.back().outcome = Outcome::Converged;
+  }
+  scale(b, down);
+  // A callback that threw may have left something.
+  fill_zero(work_.partial);
+  fill_zero(x);
+  if (first_guess_) first_guess_(x, b);
+  first_guess_ ? reliable_update(x, b, demand.shift) : axpby(1, b, 0, work_.r);
+  method_->start(start);
+
+  Effort effort = {.precision = work_.r.precision()};
+  const IterationCost step = method_->cost();
+  const double step_bytes = step.applications * work_.system.bytes() + step.fields * field_bytes(work_.r) +
+                            step.solutions * field_bytes(work_.partial);
+  const double update_bytes =
+      exact_.bytes() + 4 * field_bytes(x) + 2 * field_bytes(work_.partial) + 6 * field_bytes(work_.r);
+  const auto counted = [&] {
+    effort.bytes += step_bytes;
+    if (!demand.progress) return;
+    double worst = 0;
+    for (int i = 0; i < count; ++i) {
+      if (up[i] == 0.0) continue;
+      worst = std::max(worst, demand.sources[i].scale * std::sqrt(std::abs(method_->sources()[i].residual2)));
+    }
+    demand.progress(worst);
+  };
+  Budget budget(demand.budget);
+  Outcome verdict = Outcome::Running;
+  for (method_->resume(); !method_->sources().front().halted; method_->resume()) {
+    verdict = budget.judge(method_->sources());
+    if (verdict != Outcome::Running) break;
+    method_->iterate(counted);
+    reliable_update(x, b, demand.shift);
+    effort.bytes += update_bytes;
+  }
+  scale(x, up);
+
+  effort.sources.assign(method_->sources().begin(), method_->sources().end());
+  const double step_flops = work_.system.flops() * step.applications;
+  for (Convergence& source : effort.sources) {
+    effort.flops += step_flops * source.iterations;
+    if (source.outcome == Outcome::Running) source.outcome = verdict;
+  }
+  return effort;
+}
+
+}  // namespace kdslash

@@ -1,0 +1,285 @@
+#include "multigrid/transfer.hpp"
+
+#include "algebra/spinor.hpp"
+#include "fields/site_access.hpp"
+#include "multigrid/levels.hpp"
+#include "multigrid/patch_product.hpp"
+
+namespace kdslash {
+namespace {
+
+// Three numbers of a field, in the order of aggregates.
+struct Slot {
+  int aggregate;
+  int parity;
+  int triple;
+  int source;
+  bool selected;  // by the mask
+};
+
+// Finds the slots of a site's triples.
+struct SiteSlots {
+  Slot first;
+  int site_triples;
+
+  KDSLASH_INLINE SiteSlots(const Aggregates& order, const BlockMask& mask, const Point& p, int source)
+      : site_triples(order.site_triples) {
+    const Point& size = order.block;
+    const Point block = {p.x / size.x, p.y / size.y, p.z / size.z, p.t / size.t};
+    const Point within = {p.x % size.x, p.y % size.y, p.z % size.z, p.t % size.t};
+    const bool on_layer = mask.sense == 0 || within[mask.axis] == (mask.sense > 0 ? size[mask.axis] - 1 : 0);
+    // Sites 2 n and 2 n + 1 of a block have opposite parities, whatever its extents.
+    first = {2 * natural_index(block, order.blocks), parity_of(p), natural_index(within, size) / 2 * site_triples,
+             source, mask.axis < 0 || (block[mask.axis] % 2 == mask.block_parity && on_layer)};
+  }
+
+  KDSLASH_INLINE Slot operator[](int triple) const {
+    const int chirality = triple < site_triples ? 0 : 1;
+    return {first.aggregate + chirality, first.parity, first.triple + triple - chirality * site_triples, first.source,
+            first.selected};
+  }
+};
+
+// A Buffer, for a kernel.
+struct Blocked {
+  Triples records;
+  int triples, sources, parities;
+
+  Blocked(const Transfer::Buffer& buffer, const Aggregates& order)
+      : records({buffer.storage.data()}),
+        triples(order.triples()),
+        sources(buffer.sources),
+        parities(buffer.parities) {}
+
+  // From one triple on.
+  KDSLASH_INLINE Operand at(int aggregate, int parity, int triple) const {
+    return {records, ((aggregate * parities + parity % parities) * triples + triple) * sources};
+  }
+  KDSLASH_INLINE Operand at(const Slot& slot) const { return at(slot.aggregate, slot.parity, slot.triple); }
+};
+
+// Source i of the field goes to source `first_source` + i of the buffer. The DeGrand-Rossi basis is chiral.
+template <int count>
+void gather_records(const Blocked& to, int first_source, const FermionField& field, const Aggregates& order,
+                    const BlockMask& mask) {
+  const SiteAccess<count> from(field);
+  const int sources = field.shape().slices;
+  for_each_site(
+      "kdslash::multigrid::gather", field, field.data().stored_slices(), KOKKOS_LAMBDA(const Point& p, int slice) {
+        const SiteSlots slots(order, mask, p, first_source + slice % sources);
+        const auto record =
+            slots.first.selected ? convert<float>(change_basis(from.load(p, slice))) : zeros<float, count>();
+        KDSLASH_UNROLL
+        for (int k = 0; k < count / 3; ++k) {
+          const Slot slot = slots[slice / sources + k];
+          to.at(slot).store(slot.source, {{{record[3 * k], record[3 * k + 1], record[3 * k + 2]}}});
+        }
+      });
+}
+
+void gather(const Blocked& to, int first_source, const FermionField& field, const Aggregates& order,
+            const BlockMask& mask) {
+  (is_spinor(field) ? gather_records<12> : gather_records<3>)(to, first_source, field, order, mask);
+}
+
+// Sets each triple of the field to value(its slot).
+template <int count, class Value>
+void scatter_records(const FermionField& field, const Aggregates& order, const BlockMask& mask, const Value& value) {
+  const SiteAccess<count> to(field);
+  const int sources = field.shape().slices;
+  for_each_site(
+      "kdslash::multigrid::scatter", field, field.data().stored_slices(), KOKKOS_LAMBDA(const Point& p, int slice) {
+        const SiteSlots slots(order, mask, p, slice % sources);
+        Vector<double, count> record;
+        KDSLASH_UNROLL
+        for (int k = 0; k < count / 3; ++k) {
+          const Triple triple = value(slots[slice / sources + k]);
+          KDSLASH_UNROLL
+          for (int i = 0; i < 3; ++i) record[3 * k + i] = convert<double>(triple[i]);
+        }
+        to.store(p, slice, change_basis(record));
+      });
+}
+
+template <class Value>
+void scatter(const FermionField& field, const Aggregates& order, const BlockMask& mask, const Value& value) {
+  (is_spinor(field) ? scatter_records<12, Value> : scatter_records<3, Value>)(field, order, mask, value);
+}
+
+// Modified Gram-Schmidt on each aggregate, with a thread for each vector. Every step is a kernel of its own: a GPU
+// loads records through a cache that does not see what the same kernel has stored.
+void orthonormalise(const Blocked& vectors, int aggregates) {
+  constexpr double least_square = 1e-36;  // a vector below this is lost, and its column of P is zero
+  const int count = vectors.sources;
+  const int end = 2 * vectors.triples * count;
+  const Range threads(0, std::int64_t{aggregates} * count);
+  for (int v = 0; v + 1 < count; ++v) {
+    Kokkos::parallel_for(
+        "kdslash::multigrid::orthogonalise", threads, KOKKOS_LAMBDA(std::int64_t item) {
+          const int w = static_cast<int>(item % count);
+          if (w <= v) return;
+          const Operand all = vectors.at(static_cast<int>(item / count), 0, 0);
+          Complex<double> overlap = {};
+          double square = 0;
+          for (int i = 0; i < end; i += count) {
+            const Triple earlier = all.load(i + v);
+            overlap = overlap + convert<double>(dot(earlier, all.load(i + w)));
+            square += real_dot(earlier, earlier);
+          }
+          const Complex<float> factor = convert<float>((square > least_square ? -1 / square : 0) * overlap);
+          for (int i = 0; i < end; i += count) {
+            Triple rest = all.load(i + w);
+            add(rest, factor, all.load(i + v));
+            all.store(i + w, rest);
+          }
+        });
+  }
+  Kokkos::parallel_for(
+      "kdslash::multigrid::normalise", threads, KOKKOS_LAMBDA(std::int64_t item) {
+        const int w = static_cast<int>(item % count);
+        const Operand all = vectors.at(static_cast<int>(item / count), 0, 0);
+        double square = 0;
+        for (int i = w; i < end; i += count) square += real_dot(all.load(i), all.load(i));
+        const float factor = square > least_square ? static_cast<float>(1 / std::sqrt(square)) : 0;
+        for (int i = w; i < end; i += count) all.store(i, times(factor, all.load(i)));
+      });
+}
+
+void fill_patches(const Patches& restrictor, const Patches& prolongator, const Blocked& vectors,
+                  const Aggregates& order, int parity) {
+  restrictor.fill(KOKKOS_LAMBDA(std::int64_t patch, int vector, int number) {
+    const int half = static_cast<int>(patch / order.parts);
+    const int triple = static_cast<int>(patch % order.parts) * order.patch_triples + number / 3;
+    const Triple values = vectors.at(half / 2, half % 2, triple).load(vector);
+    return conj(number % 3 == 0 ? values[0] : number % 3 == 1 ? values[1] : values[2]);
+  });
+  prolongator.fill(KOKKOS_LAMBDA(std::int64_t patch, int number, int vector) {
+    return conj(restrictor((patch / order.parts * 2 + parity) * order.parts + patch % order.parts, vector, number));
+  });
+}
+
+// The coarse numbers of an aggregate.
+struct CoarseHalves {
+  CoarseSites sites;
+  Point blocks;
+  int records;  // of one chirality
+
+  KDSLASH_INLINE Operand operator[](int aggregate) const {
+    return sites.at(natural_point(aggregate / 2, blocks), aggregate % 2 * records);
+  }
+};
+
+// A task is an aggregate, and its parts are its patches of each parity that takes part.
+struct Restriction {
+  Aggregates order;
+  Blocked in;
+  CoarseHalves out;
+  BlockMask mask;
+  int first_parity;
+
+  KDSLASH_INLINE bool wanted(int task) const {
+    return mask.axis < 0 || natural_point(task / 2, order.blocks)[mask.axis] % 2 == mask.block_parity;
+  }
+  KDSLASH_INLINE std::int64_t patch(int task, int part) const {
+    return (std::int64_t{2} * task + first_parity) * order.parts + part;
+  }
+  KDSLASH_INLINE Operand operand(int task, int part) const {
+    return in.at(task, first_parity + part / order.parts, part % order.parts * order.patch_triples);
+  }
+  KDSLASH_INLINE void store(int task, int triple, int source, const Triple& value) const {
+    out[task].store(triple * in.sources + source, value);
+  }
+};
+
+// A task is one patch.
+struct Prolongation {
+  Aggregates order;
+  CoarseHalves in;
+  Blocked out;
+
+  KDSLASH_INLINE static bool wanted(int /*task*/) { return true; }
+  KDSLASH_INLINE static std::int64_t patch(int task, int /*part*/) { return task; }
+  KDSLASH_INLINE Operand operand(int task, int /*part*/) const { return in[task / order.parts]; }
+  KDSLASH_INLINE void store(int task, int triple, int source, const Triple& value) const {
+    out.at(task / order.parts, 0, task % order.parts * order.patch_triples + triple).store(source, value);
+  }
+};
+
+CoarseHalves halves_of(const FermionField& coarse) {
+  return {CoarseSites(coarse), to_point(coarse.lattice().local()), coarse.data().stored_slices() / 2};
+}
+
+}  // namespace
+
+Aggregates aggregates_of(const Extents& fine, const Extents& coarse, int numbers) {
+  const Point block = to_point(coarsened(fine, coarse));
+  const int site_triples = numbers / 6;
+  const int triples = (block.x * block.y * block.z * block.t + 1) / 2 * site_triples;
+  // Patches of up to 96 numbers, in whole vectors of a host.
+  const int parts = (triples + 31) / 32;
+  return {block, to_point(coarse), site_triples, parts, ((triples + parts - 1) / parts + 7) / 8 * 8};
+}
+
+Transfer::Transfer(const Lattice& coarse, int vectors, Sites parity, FermionField x,
+                   const std::function<void(FermionField& x, int first)>& fill)
+    : coarse_(coarse),
+      vectors_(vectors),
+      order_(aggregates_of(x.lattice().local(), coarse.local(), x.shape().numbers_per_slice())),
+      restrictor_("kdslash::multigrid::restrictor", std::int64_t{2} * order_.count() * order_.parts, vectors,
+                  3 * order_.patch_triples),
+      prolongator_("kdslash::multigrid::prolongator", std::int64_t{order_.count()} * order_.parts,
+                   3 * order_.patch_triples, vectors) {
+  const Buffer buffer = allocate(vectors, Sites::All);
+  const Blocked all(buffer, order_);
+  for (int first = 0; first < vectors; first += x.shape().slices) {
+    fill(x, first);
+    gather(all, first, x, order_, {});
+  }
+  // Null vectors are much alike within a block, so the first pass leaves them far from orthogonal in floats.
+  for (int pass = 0; pass < 2; ++pass) orthonormalise(all, order_.count());
+  fill_patches(restrictor_, prolongator_, all, order_, static_cast<int>(parity));
+}
+
+Transfer::Buffer Transfer::allocate(int sources, Sites sites) const {
+  const int parities = sites == Sites::All ? 2 : 1;
+  const std::int64_t records = std::int64_t{order_.count()} * parities * order_.triples() * sources;
+  return {Triples::Store::allocate("kdslash::multigrid::buffer", records), sources, parities};
+}
+
+FermionField Transfer::make_coarse(int sources) const {
+  return {coarse_, {.spins = 2, .slices = sources, .colours = vectors_}, Precision::Single};
+}
+
+void Transfer::restrict_to(FermionField& coarse, const FermionField& fine, const Buffer& buffer, BlockMask mask) const {
+  const Blocked blocked(buffer, order_);
+  gather(blocked, 0, fine, order_, mask);
+  multiply_patches("kdslash::multigrid::restrict", restrictor_,
+                   Restriction{order_, blocked, halves_of(coarse), mask, parities_of(fine).front()}, order_.count(),
+                   buffer.parities * order_.parts, buffer.sources);
+}
+
+void Transfer::prolong(FermionField& fine, const FermionField& coarse, const Buffer& buffer) const {
+  const Blocked blocked(buffer, order_);
+  multiply_patches("kdslash::multigrid::prolong", prolongator_, Prolongation{order_, halves_of(coarse), blocked},
+                   order_.count() * order_.parts, 1, buffer.sources);
+  scatter(fine, order_, {}, KOKKOS_LAMBDA(const Slot& slot) { return blocked.at(slot).load(slot.source); });
+}
+
+void Transfer::columns(FermionField& fine, int first, BlockMask mask) const {
+  const Aggregates order = order_;
+  const Patches restrictor = restrictor_;
+  scatter(
+      fine, order, mask, KOKKOS_LAMBDA(const Slot& slot) {
+        Triple values = {};
+        const int column = first + slot.source;
+        if (!slot.selected || column / restrictor.rows() != slot.aggregate % 2) return values;
+        const std::int64_t patch =
+            (std::int64_t{2} * slot.aggregate + slot.parity) * order.parts + slot.triple / order.patch_triples;
+        KDSLASH_UNROLL
+        for (int i = 0; i < 3; ++i)
+          values[i] = conj(restrictor(patch, column % restrictor.rows(), slot.triple % order.patch_triples * 3 + i));
+        return values;
+      });
+}
+
+}  // namespace kdslash

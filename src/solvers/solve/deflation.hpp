@@ -1,0 +1,58 @@
+// Deflation: the part of a solution that lies in the lowest modes is written down at once, and Cg finds the rest as if
+// those modes were not there. It is only a first guess, so poor modes cost time and never make a solution wrong.
+#pragma once
+
+#include "blocks/vectors.hpp"
+#include "kdslash/plan.hpp"
+#include "krylov/systems.hpp"
+#include "solve/refinement.hpp"
+
+namespace kdslash {
+
+// The modes are those of a recipe in Role::Positive. Every call is collective.
+class Deflation {
+ public:
+  // Finds `options.deflate` modes, or takes `options.modes`. Those may be of Recipe::Schur in place of `recipe`.
+  Deflation(LinkSource& links, const Operator& exact, Recipe recipe, const SolverOptions& options);
+
+  const Modes& modes() const { return modes_; }
+  Recipe recipe() const { return recipe_; }
+  double setup_seconds() const { return seconds_; }
+
+  // After a change of links or parameters: keeps the modes if they still are modes, and else finds as many new ones.
+  void refit(LinkSource& links);
+
+  // Sets x to the low modes' part of (system + shift)⁻¹ b.
+  void guess(FermionField& x, const FermionField& b, const DiracSystem& system, double shift) const;
+
+  // For a multi-shift run: takes the low modes out of b, and returns how much each source had of each.
+  DenseMatrix remove_from(FermionField& b) const;
+  // Adds their part of the solution for one shift to x.
+  void add_solution(FermionField& x, DenseMatrix amounts, double shift) const;
+
+  // The highest eigenvalue of the modes, without a staggered mass.
+  double reach() const { return eigenvalues_.empty() ? 0 : eigenvalues_.back(); }
+
+ private:
+  Vectors sources_of(const FermionField& block) const;
+  bool take_if_modes(const Modes& modes);
+  void search(LinkSource& links);
+
+  Operator exact_;
+  Recipe recipe_;
+  EigenOptions eigen_;
+  Modes modes_;
+  std::vector<double> eigenvalues_;  // without the staggered 4 m², so that they serve every mass
+  double seconds_ = 0;
+};
+
+// The modes that a solver with these options deflates.
+int deflated_modes(const SolverOptions& options);
+// What finding them adds to a solver's memory. Modes that are given add nothing.
+double deflation_memory(const Geometry& geometry, const Action& action, const OperatorOptions& options,
+                        const SolverOptions& solver);
+// Refuses `solver.deflate` if memory(solver) is too much for a rank, with a count that would do. Collective.
+void require_room_to_deflate(MPI_Comm comm, SolverOptions solver,
+                             const std::function<double(const SolverOptions&)>& memory);
+
+}  // namespace kdslash
