@@ -126,9 +126,7 @@ inline Json describe_case(const Settings& settings, const Case& item) {
                 {"dagger", settings.dagger},
                 {"partition", partitioned_axes(item.geometry)},
                 {"transport", name(item.transport)}});
-  // name(Method) belongs to the solvers, which a build may lack.
-  const std::string method(choices_of(item.method).at(static_cast<std::size_t>(item.method)).first);
-  if (item.timed == Timed::Solve) entry.update({{"case", item.label}, {"solver", method}});
+  if (item.timed == Timed::Solve) entry.update({{"case", item.label}, {"solver", name_of_choice(item.method)}});
   if (!item.shifts.empty()) entry["shifts"] = item.shifts;
   return entry;
 }

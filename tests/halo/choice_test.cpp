@@ -21,10 +21,10 @@ class Flawed : public FaceTransport {
   Flawed(std::unique_ptr<FaceTransport> sound, Flaw flaw) : sound_(std::move(sound)), flaw_(std::move(flaw)) {}
 
   SideBuffers buffers(int side) const override { return sound_->buffers(side); }
-  void start(const Packing& packing) override { sound_->start(packing); }
-  void send(const Packing& packing) override { sound_->send(packing); }
-  void finish(const Packing& packing) override {
-    sound_->finish(packing);
+  void start() override { sound_->start(); }
+  void send(const Space& packing) override { sound_->send(packing); }
+  void finish() override {
+    sound_->finish();
     flaw_(*sound_);
   }
   void decline() override { sound_->decline(); }

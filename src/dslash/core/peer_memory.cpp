@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 
 #include <filesystem>
+#include <list>
+#include <map>
 
 #include "core/vendor.hpp"
 
@@ -124,5 +126,16 @@ char* PeerMemory::open(int rank) { return opened_.at(rank); }
 void PeerMemory::close() { opened_.clear(); }
 
 #endif
+
+std::shared_ptr<PeerMemory> PeerMemory::share(MPI_Comm node, std::size_t bytes) {
+  // What is left at the end goes with MPI and the process.
+  static auto* const all = new std::map<std::vector<int>, std::list<std::shared_ptr<PeerMemory>>>;
+  auto& kept = (*all)[world_ranks_of(node)];
+  kept.remove_if([&](const std::shared_ptr<PeerMemory>& memory) {
+    if (memory.use_count() == 1) memory->close();
+    return all_reduce(node, memory.use_count() == 1 ? 1 : 0, MPI_MIN) > 0;
+  });
+  return kept.emplace_back(new PeerMemory(node, bytes));
+}
 
 }  // namespace kdslash

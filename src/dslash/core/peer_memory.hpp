@@ -18,9 +18,10 @@ class PeerMemory {
  public:
   static const bool available;
 
-  // Zeros, for each rank of one node. Collective, and if it throws it does so on all.
-  PeerMemory(MPI_Comm node, std::size_t bytes);
-  // Collective, after every rank has closed.
+  // Zeros, for each rank of one node. Collective, and if it throws it does so on all. Freeing is collective too, and
+  // dropping the pointer is not: a rank may be unwinding alone. So the memory goes at a later call on the same ranks,
+  // once all have dropped it.
+  static std::shared_ptr<PeerMemory> share(MPI_Comm node, std::size_t bytes);
   ~PeerMemory();
   PeerMemory(const PeerMemory&) = delete;
   PeerMemory& operator=(const PeerMemory&) = delete;
@@ -28,10 +29,12 @@ class PeerMemory {
   char* own() const { return own_; }
   // Where this process finds the memory of a rank of the node. Throws if it cannot reach it.
   char* open(int rank);
-  // Waits for this rank's work, and gives up what it has opened. Not collective.
-  void close();
 
  private:
+  PeerMemory(MPI_Comm node, std::size_t bytes);
+  // Waits for this rank's work, and gives up what it has opened. Every rank must do so before any frees its own.
+  void close();
+
   int rank_;
   char* own_ = nullptr;
   std::vector<char*> opened_;  // by rank

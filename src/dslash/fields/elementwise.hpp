@@ -31,8 +31,8 @@ struct Items {
 template <class Function>
 void with_lanes_of(const FermionField& field, const Function& f) {
   with_format(field, [&]<Precision precision, int count>() {
-    if (field.data().layout.lanes == 1) return f.template operator()<precision, count, 1>();
-    f.template operator()<precision, count, simd_lanes<precision>>();
+    with_lanes<precision>(field.data().layout.lanes,
+                          [&]<int lanes>() { f.template operator()<precision, count, lanes>(); });
   });
 }
 

@@ -17,10 +17,10 @@ template <Precision precision, int count, int lanes>
 void run_on_records(const Epilogue& epilogue, const FermionField& result) {
   const FermionSpan span = span_of(result);
   const Fermions<precision, count> stored(span);
-  const SiteEpilogue<precision, count> finish(epilogue, span);
+  const Output<precision, count, true> output(span, &epilogue);
   for_each_record<lanes>(
       "kdslash::epilogue", result, epilogue.sources,
-      KOKKOS_LAMBDA(int i, int source) { finish(i, source, stored.template load<lanes>(i)); });
+      KOKKOS_LAMBDA(int i, int source) { output.finish(i, source, stored.template load<lanes>(i)); });
 }
 
 }  // namespace

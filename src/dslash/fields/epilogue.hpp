@@ -29,39 +29,44 @@ void gather_products(const Storage& products, const FermionField& field, int sou
 // Runs an epilogue in a kernel of its own, on a result of one parity that has been stored.
 void run_epilogue(const Epilogue& epilogue, const FermionField& result);
 
-template <Precision precision, int count>
-class SiteEpilogue {
+// What becomes of a site's result. A kernel with `epilogues` runs one, if it is given any.
+template <Precision precision, int count, bool epilogues>
+class Output {
  public:
-  SiteEpilogue(const Epilogue& epilogue, const FermionSpan& out)
-      : target_(epilogue.factors != nullptr ? epilogue.y : out),
-        products_(epilogue.products),
-        factors_(epilogue.factors),
-        sources_(epilogue.sources) {}
+  Output(const FermionSpan& out_span, const Epilogue* epilogue)
+      : out(epilogue != nullptr && epilogue->factors != nullptr ? epilogue->y : out_span),
+        epilogue_(epilogue != nullptr ? *epilogue : Epilogue{.sources = 0}) {}
 
   // Lets a GPU start to load y before the result is ready.
-  KDSLASH_INLINE void anticipate(int index) const {
-    if (factors_ != nullptr) target_.anticipate(index);
+  KDSLASH_INLINE void anticipate(const Place& place) const {
+    if (epilogues && epilogue_.factors != nullptr) out.anticipate(out.index(place));
   }
 
-  // It stores the site too.
   template <class Real>
-  KDSLASH_STAGE void operator()(int index, int slice, Vector<Real, count> v) const {
+  KDSLASH_INLINE void operator()(const Place& place, const Vector<Real, count>& value) const {
+    if (epilogues && epilogue_.sources > 0) return finish(out.index(place), place.slice, value);
+    out.template store<lanes_of<Real>>(out.index(place), value);
+  }
+
+  // Runs the epilogue, which stores the site too.
+  template <class Real>
+  KDSLASH_STAGE void finish(int index, int slice, Vector<Real, count> v) const {
     constexpr int lanes = lanes_of<Real>;
-    const double factor = factors_ == nullptr ? 1 : factors_[sources_ > 1 ? slice : 0];
-    if (factors_ != nullptr) {
-      auto y = target_.template load<lanes>(index);
+    const double factor = epilogue_.factors == nullptr ? 1 : epilogue_.factors[epilogue_.sources > 1 ? slice : 0];
+    if (epilogue_.factors != nullptr) {
+      auto y = out.template load<lanes>(index);
       if (factor != 0) add(y, broadcast<Real>(factor), v);
       v = y;
     }
-    if (factor != 0) target_.template store<lanes, Reuse::Likely>(index, v);
-    if (!products_.empty()) products_.template store<lanes, Reuse::Likely>(index, {real_dot(v, v), Real{}});
+    if (factor != 0) out.template store<lanes, Reuse::Likely>(index, v);
+    const ProductRecords<precision> products(epilogue_.products);
+    if (!products.empty()) products.template store<lanes, Reuse::Likely>(index, {real_dot(v, v), Real{}});
   }
 
+  Fermions<precision, count> out;
+
  private:
-  Fermions<precision, count> target_;
-  ProductRecords<precision> products_;
-  const double* factors_;
-  int sources_;
+  Epilogue epilogue_;  // has no sources if there is none
 };
 
 }  // namespace kdslash

@@ -39,6 +39,13 @@ decltype(auto) with_precision(Precision precision, const Function& f) {
   return f.template operator()<Precision::Half>();
 }
 
+// Calls f.template operator()<lanes>(), for a layout with so many.
+template <Precision precision, class Function>
+void with_lanes(int lanes, const Function& f) {
+  if (lanes == 1) return f.template operator()<1>();
+  f.template operator()<simd_lanes<precision>>();
+}
+
 // In 16 bits a record's reals either lie in [-1, 1], or are divided by a norm that is stored after them.
 enum class Span : std::uint8_t { Unit, Normed };
 

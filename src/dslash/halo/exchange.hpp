@@ -24,6 +24,9 @@ class Exchange {
   FacePointers outgoing() const { return pointers(&SideBuffers::outgoing, narrow_.has_value()); }
   FacePointers next_outgoing() const { return pointers(&SideBuffers::next_outgoing, narrow_.has_value()); }
   FacePointers ghosts() const { return pointers(&SideBuffers::ghost, narrow_.has_value()); }
+  // What travels on a side that has any packs.
+  SideBuffers buffers(int side) const { return serving_.at(side)->buffers(side); }
+  const SidePacks& packs() const { return packs_; }
   // As in Operator::transports.
   std::string_view transport_name(int axis) const;
   // Whether one direct transport serves all faces. A GPU's kernel that has its handshake then needs only start.
@@ -47,8 +50,10 @@ class Exchange {
 
   std::vector<std::unique_ptr<FaceTransport>> transports_;
   std::array<const FaceTransport*, 8> serving_ = {};
-  std::array<Carrier, 8> carriers_ = {};
-  Packing packing_;
+  SidePacks packs_ = {};
+  std::array<Carrier, 8> carriers_;
+  Space packing_;
+  bool beside_ = false;  // whether that is not the default instance
   std::optional<NarrowFaces> narrow_;
   std::thread::id poller_;  // the thread that sent, while the faces are on their way
   std::chrono::steady_clock::time_point next_poll_;

@@ -13,74 +13,72 @@ KDSLASH_INLINE Pack face_stamp(int sender, int face, unsigned turn, std::int64_t
   return {{{static_cast<unsigned>(sender), static_cast<unsigned>(face), turn, static_cast<unsigned>(index)}}};
 }
 
-bool has_stamps(const Pack* ghost, std::int64_t packs, int sender, int face, unsigned turn) {
-  const auto wrong_words = KOKKOS_LAMBDA(std::int64_t i) {
-    double wrong = 0;
-    for (int k = 0; k < 4; ++k) wrong += ghost[i].words[k] == face_stamp(sender, face, turn, i).words[k] ? 0 : 1;
-    return wrong;
-  };
-  return max_over("kdslash::probe::check", packs, wrong_words) == 0;
-}
+// The buffers of each side, and their sizes.
+struct Sides {
+  Array<SideBuffers, 8> buffers;
+  Array<std::int64_t, 8> packs;
 
-void fill(const Space& space, Pack* forward, Pack* backward, std::int64_t packs, int rank, unsigned turn) {
+  Sides(const auto& transport, const SidePacks& sizes) {
+    for (int side = 0; side < 8; ++side) {
+      packs[side] = static_cast<std::int64_t>(sizes.at(side));
+      buffers[side] = packs[side] > 0 ? transport.buffers(side) : SideBuffers();
+    }
+  }
+};
+
+void write_stamps(const Space& space, const Sides& sides, int rank, unsigned turn) {
   Kokkos::parallel_for(
-      "kdslash::probe::fill", lightweight(Range(space, 0, packs)), KOKKOS_LAMBDA(std::int64_t i) {
-        forward[i] = face_stamp(rank, 0, turn, i);
-        backward[i] = face_stamp(rank, 1, turn, i);
+      "kdslash::probe::fill", lightweight(Range(space, 0, *std::max_element(&sides.packs[0], &sides.packs[0] + 8))),
+      KOKKOS_LAMBDA(std::int64_t i) {
+        for (int side = 0; side < 8; ++side) {
+          if (i < sides.packs[side]) sides.buffers[side].outgoing[i] = face_stamp(rank, side ^ 1, turn, i);
+        }
       });
 }
 
-constexpr int timed_exchanges = 8;
-constexpr unsigned trial_turn = 1;  // not 0, which a new buffer may hold
-
-void write_stamps(Pack* face, std::size_t packs, int sender, int receiving_side) {
-  Kokkos::parallel_for(
-      "kdslash::trial::write", Range(0, packs),
-      KOKKOS_LAMBDA(std::int64_t pack) { face[pack] = face_stamp(sender, receiving_side, trial_turn, pack); });
-}
-
-void exchange_stamps(const Lattice& lattice, FaceTransport& transport, const SidePacks& sides) {
-  if (sides == SidePacks{}) return;
-  const Packing packing;
-  transport.start(packing);
-  for (int side = 0; side < 8; ++side) {
-    if (sides.at(side) > 0) write_stamps(transport.buffers(side).outgoing, sides.at(side), lattice.rank(), side ^ 1);
-  }
-  transport.send(packing);
-  transport.finish(packing);
-  transport.await();
-}
-
-void check_ghosts(const Lattice& lattice, const FaceTransport& transport, const SidePacks& sides) {
+// A neighbour whose face has not arrived as it was written, if there is one.
+std::optional<int> wrong_sender(const Lattice& lattice, const Sides& sides, unsigned turn) {
   for (int side = 0; side < 8; ++side) {
     const int sender = neighbour_on(lattice, side);
-    if (sides.at(side) > 0 && !has_stamps(transport.buffers(side).ghost, sides.at(side), sender, side, trial_turn))
-      throw Error(concat("a face from rank ", sender, " arrived wrong at rank ", lattice.rank()));
+    const Pack* const ghost = sides.buffers[side].ghost;
+    const auto wrong = KOKKOS_LAMBDA(std::int64_t i) {
+      return ghost[i / 4].words[i % 4] == face_stamp(sender, side, turn, i / 4).words[i % 4] ? 0.0 : 1.0;
+    };
+    if (max_over("kdslash::probe::check", 4 * sides.packs[side], wrong) > 0) return sender;
   }
+  return std::nullopt;
 }
 
 }  // namespace
 
 double try_transport(const Lattice& lattice, FaceTransport& transport, const SidePacks& sides) try {
+  constexpr int timed_exchanges = 8;
+  constexpr unsigned turn = 1;  // not 0, which a new buffer may hold
+  const auto exchange = [&] {
+    if (sides == SidePacks{}) return;
+    transport.start();
+    write_stamps(Space(), {transport, sides}, lattice.rank(), turn);
+    transport.send(Space());
+    transport.finish();
+    transport.await();
+  };
   // The first exchange makes the connections, so it is not timed.
   agree(lattice.comm(), "", [&] {
-    exchange_stamps(lattice, transport, sides);
-    check_ghosts(lattice, transport, sides);
+    exchange();
+    if (const auto sender = wrong_sender(lattice, {transport, sides}, turn))
+      throw Error(concat("a face from rank ", *sender, " arrived wrong at rank ", lattice.rank()));
   });
   const Kokkos::Timer timer;
-  double seconds = 0;
   agree(lattice.comm(), "", [&] {
-    for (int i = 0; i < timed_exchanges; ++i) exchange_stamps(lattice, transport, sides);
-    seconds = timer.seconds() / timed_exchanges;
+    for (int i = 0; i < timed_exchanges; ++i) exchange();
   });
-  return all_reduce(lattice.comm(), seconds, MPI_MAX);
+  return all_reduce(lattice.comm(), timer.seconds() / timed_exchanges, MPI_MAX);
 } catch (const Error& error) {
   transport.abandon(error.what());
   throw;
 }
 
-HaloProbe::HaloProbe(const Lattice& lattice, int axis, std::int64_t face_bytes)
-    : lattice_(lattice), axis_(axis), packs_(face_bytes / std::int64_t{sizeof(Pack)}) {
+HaloProbe::HaloProbe(const Lattice& lattice, int axis, std::int64_t face_bytes) : lattice_(lattice), axis_(axis) {
   std::array<std::int64_t, 4> bytes = {};
   bytes.at(axis) = face_bytes;
   exchange_ = std::make_shared<Exchange>(lattice, bytes);
@@ -88,18 +86,14 @@ HaloProbe::HaloProbe(const Lattice& lattice, int axis, std::int64_t face_bytes)
 
 void HaloProbe::exchange() {
   const Space& space = exchange_->start(false);
-  fill(space, exchange_->outgoing()[2 * axis_], exchange_->outgoing()[2 * axis_ + 1], packs_, lattice_.rank(), ++turn_);
+  write_stamps(space, {*exchange_, exchange_->packs()}, lattice_.rank(), ++turn_);
   exchange_->send();
   exchange_->finish();
 }
 
 bool HaloProbe::verified() const {
-  double wrong = 0;
-  for (const int face : {0, 1}) {
-    const int side = 2 * axis_ + face;
-    wrong += has_stamps(exchange_->ghosts()[side], packs_, neighbour_on(lattice_, side), face, turn_) ? 0 : 1;
-  }
-  return all_reduce(lattice_.comm(), wrong, MPI_SUM) == 0;
+  return ranks_where(lattice_.comm(), wrong_sender(lattice_, {*exchange_, exchange_->packs()}, turn_).has_value())
+      .empty();
 }
 
 std::string_view HaloProbe::transport() const { return exchange_->transport_name(axis_); }

@@ -24,7 +24,6 @@ class HaloProbe {
  private:
   Lattice lattice_;
   int axis_;
-  std::int64_t packs_;
   std::shared_ptr<Exchange> exchange_;
   unsigned turn_ = 0;
 };

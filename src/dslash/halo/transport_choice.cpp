@@ -8,6 +8,8 @@
 namespace kdslash {
 namespace {
 
+bool anywhere(const Lattice& lattice, bool holds) { return !ranks_where(lattice.comm(), holds).empty(); }
+
 std::unique_ptr<FaceTransport> make(const Lattice& lattice, Carrier carrier, const SidePacks& packs,
                                     const Network& network) {
   if (carrier == Carrier::Self) return make_self_transport(packs);
@@ -43,13 +45,11 @@ class Router {
     for (int side = 0; side < 8; ++side) own.at(side) = lattice_.grid().at(side / 2) == 1 ? left_.at(side) : 0;
     if (asked_ == Transport::Auto) give(Carrier::Self, own);
     if (left_ != SidePacks{}) route_within_node();
-    if (anywhere(left_ != SidePacks{})) give(fastest(), left_);
+    if (anywhere(lattice_, left_ != SidePacks{})) give(fastest(), left_);
     return sides_;
   }
 
  private:
-  bool anywhere(bool holds) const { return all_reduce(lattice_.comm(), holds ? 1 : 0, MPI_MAX) > 0; }
-
   void give(Carrier carrier, SidePacks sides) {
     for (int side = 0; side < 8; ++side) {
       if (sides.at(side) == 0) continue;
@@ -73,7 +73,7 @@ class Router {
   Carrier as_asked() const {
     if (asked_ != Transport::Device) return asked_ == Transport::Host ? Carrier::Host : Carrier::Nccl;
     const std::string library = build_info().mpi_library;
-    if (anywhere(network_.awareness == Awareness::No))
+    if (anywhere(lattice_, network_.awareness == Awareness::No))
       refuse(lattice_, "it needs a GPU-aware MPI, and " + library + " does not take device buffers");
     if (!aware_)
       warn(lattice_.comm(),
@@ -103,22 +103,20 @@ class Router {
   }
 
   // Infinite if the transport cannot serve.
-  double trial_seconds(Carrier carrier, std::unique_ptr<FaceTransport>& transport) const {
-    try {
-      transport = make(lattice_, carrier, left_, network_);
-      return try_transport(lattice_, *transport, left_);
-    } catch (const NotOffered&) {
-      return HUGE_VAL;
-    } catch (const Error& error) {
-      warn(lattice_.comm(), concat("transport ", name(carrier), " failed its trial, and is not used: ", error.what()));
-      return HUGE_VAL;
-    }
+  double trial_seconds(Carrier carrier, std::unique_ptr<FaceTransport>& transport) const try {
+    transport = make(lattice_, carrier, left_, network_);
+    return try_transport(lattice_, *transport, left_);
+  } catch (const NotOffered&) {
+    return HUGE_VAL;
+  } catch (const Error& error) {
+    warn(lattice_.comm(), concat("transport ", name(carrier), " failed its trial, and is not used: ", error.what()));
+    return HUGE_VAL;
   }
 
   const Lattice& lattice_;
   const Network& network_;
   const Transport asked_ = lattice_.options().transport;
-  const bool aware_ = !anywhere(network_.awareness != Awareness::Yes);
+  const bool aware_ = !anywhere(lattice_, network_.awareness != Awareness::Yes);
   SidePacks left_ = {};  // the faces that have no carrier yet
   std::array<Carrier, 8> sides_ = {};
 };
@@ -144,8 +142,7 @@ const Lattice::Routes& routes_of(const Lattice& lattice, const Network& network)
   if (!routes.anywhere.empty()) return routes;
   routes.sides = Router(lattice, network).route();
   for (const Carrier carrier : {Carrier::Self, Carrier::Peer, Carrier::Nccl, Carrier::Device, Carrier::Host}) {
-    if (!ranks_where(lattice.comm(), std::ranges::count(routes.sides, carrier) > 0).empty())
-      routes.anywhere.insert(carrier);
+    if (anywhere(lattice, std::ranges::count(routes.sides, carrier) > 0)) routes.anywhere.insert(carrier);
   }
   return routes;
 }
@@ -166,9 +163,8 @@ std::unique_ptr<FaceTransport> make_transport(const Lattice& lattice, Carrier ca
   if (carrier == Carrier::Peer) {
     PeerOffer offer = offer_of(lattice, packs, network);
     bool lost = false;
-    for (int side = 0; side < 8; ++side)
-      lost = lost || (sides.at(side) == carrier && offer.served[side] != packs[side]);
-    if (!ranks_where(lattice.comm(), lost).empty()) refuse(lattice, offer.obstacle);
+    for (int side = 0; side < 8; ++side) lost |= sides[side] == carrier && offer.served[side] != packs[side];
+    if (anywhere(lattice, lost)) refuse(lattice, offer.obstacle);
     return std::move(offer.transport);
   }
   try {

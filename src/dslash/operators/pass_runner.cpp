@@ -198,7 +198,10 @@ void PassRunner::hop(Pass pass, Chain chain, Phases* phases) {
   const LaunchShape& launch = shape(family(pass), pass);
   if (!context_.exchange || interior_only)
     return timed(phases, &Phases::interior, [&] { kernels.hop(context_, without_exchange(pass), launch); });
-  const auto pack = [&](const Space& space, const FacePointers& faces) { kernels.pack(context_, pass, space, faces); };
+  const auto pack = [&](const Space& space, const FacePointers& faces) {
+    pass.halo.of_input = faces;
+    kernels.pack(context_, pass, space);
+  };
   const auto compute = [&](const HaloWork& work) {
     pass.halo = work;
     kernels.hop(context_, pass, launch);

@@ -14,7 +14,7 @@ constexpr std::size_t max_mapped_packs = 2048;
 
 class MpiTransport : public FaceTransport {
  public:
-  MpiTransport(const Lattice& lattice, const SidePacks& packs, bool pinned) {
+  MpiTransport(const Lattice& lattice, const SidePacks& packs, bool pinned) : comm_(lattice.comm()) {
     MPI_Type_contiguous(sizeof(Pack), MPI_BYTE, &pack_type_);
     MPI_Type_commit(&pack_type_);
     for (int side = 0; side < 8; ++side) {
@@ -31,36 +31,24 @@ class MpiTransport : public FaceTransport {
 
   SideBuffers buffers(int side) const override { return faces_.at(side).for_kernels; }
 
-  void start(const Packing& packing) override {
-    ghosts_free_.record(packing.space);
-    receiving_ = false;
-    sent_ = 0;
-    if (DeviceTraits::gpu) advance();
-  }
-
-  void send(const Packing& packing) override {
+  void send(const Space& packing) override {
     for (const int side : sides_) {
       Face& face = faces_.at(side);
-      if (face.copied()) Kokkos::deep_copy(packing.space, face.pinned_outgoing, face.outgoing);
+      if (face.copied()) Kokkos::deep_copy(packing, face.pinned_outgoing, face.outgoing);
       // Faces that are not copied are ready when the one before is.
-      if (face.copied() || side == sides_.front()) face.packed.record(packing.space);
+      if (face.copied() || side == sides_.front()) face.packed.record(packing);
     }
-    queued_ = true;
+    sent_ = 0;
     advance();
   }
 
-  // Asking after a request that has not ended makes MPI move all of its messages on.
+  // Looking for a message that is not there makes MPI move all of its messages on. No face has this tag.
   void poll() override {
-    for (const auto* requests : {&receives_, &sends_}) {
-      for (MPI_Request request : *requests) {
-        int ended = 0;
-        MPI_Request_get_status(request, &ended, MPI_STATUS_IGNORE);
-        if (ended == 0) return;
-      }
-    }
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, 9, comm_, &found, MPI_STATUS_IGNORE);
   }
 
-  void finish(const Packing& /*packing*/) override {
+  void finish() override {
     const Waiting waiting;
     const Space& uploads = side_instance(1);
     bool uploaded = false;
@@ -68,14 +56,13 @@ class MpiTransport : public FaceTransport {
       advance();
       int index = MPI_UNDEFINED;
       int found = 0;
-      if (receiving_) MPI_Testany(count(), receives_.data(), &index, &found, MPI_STATUS_IGNORE);
+      if (sent_ > 0) MPI_Testany(count(), receives_.data(), &index, &found, MPI_STATUS_IGNORE);
       if (index == MPI_UNDEFINED) continue;
       ++arrived;
       const Face& face = faces_.at(sides_.at(index));
       if (face.copied()) Kokkos::deep_copy(uploads, face.ghost, face.pinned_ghost);
       uploaded = uploaded || face.copied();
     }
-    queued_ = false;
     watched(MPI_Waitall, count(), sends_.data(), MPI_STATUSES_IGNORE);
     if (!uploaded) return;
     uploaded_.record(uploads);
@@ -99,14 +86,13 @@ class MpiTransport : public FaceTransport {
 
   int count() const { return static_cast<int>(sides_.size()); }
 
-  // Starts the requests whose buffers have become ready. Sends go first. A receive may answer the neighbour's offer of
-  // a large message at once, and over TCP the answer to our own offer would then queue behind that whole message.
+  // Starts the requests whose buffers have become ready. Once a face is packed, the last hop has also read its ghosts.
+  // Sends go first. A receive may answer the neighbour's offer of a large message at once, and over TCP the answer to
+  // our own offer would then queue behind that whole message.
   void advance() {
-    while (queued_ && sent_ < count() && faces_.at(sides_.at(sent_)).packed.passed()) MPI_Start(&sends_.at(sent_++));
-    if (!receiving_ && ghosts_free_.passed()) {
-      MPI_Startall(count(), receives_.data());
-      receiving_ = true;
-    }
+    const bool receiving = sent_ > 0;
+    while (sent_ < count() && faces_.at(sides_.at(sent_)).packed.passed()) MPI_Start(&sends_.at(sent_++));
+    if (!receiving && sent_ > 0) MPI_Startall(count(), receives_.data());
   }
 
   // A message's tag names the side of the rank that receives it.
@@ -128,21 +114,19 @@ class MpiTransport : public FaceTransport {
     }
     sides_.push_back(side);
     const int neighbour = neighbour_on(lattice, side);
-    MPI_Recv_init(for_mpi.ghost, static_cast<int>(packs), pack_type_, neighbour, 1 + side, lattice.comm(),
+    MPI_Recv_init(for_mpi.ghost, static_cast<int>(packs), pack_type_, neighbour, 1 + side, comm_,
                   &receives_.emplace_back());
-    MPI_Send_init(for_mpi.outgoing, static_cast<int>(packs), pack_type_, neighbour, 1 + (side ^ 1), lattice.comm(),
+    MPI_Send_init(for_mpi.outgoing, static_cast<int>(packs), pack_type_, neighbour, 1 + (side ^ 1), comm_,
                   &sends_.emplace_back());
   }
 
+  MPI_Comm comm_;
   std::array<Face, 8> faces_;
   std::vector<int> sides_;  // in the order of the requests
   std::vector<MPI_Request> receives_;
   std::vector<MPI_Request> sends_;
   MPI_Datatype pack_type_ = MPI_DATATYPE_NULL;
-  Event ghosts_free_;  // the last exterior pass has read them
   Event uploaded_;
-  bool receiving_ = false;
-  bool queued_ = false;
   int sent_ = 0;
 };
 

@@ -184,8 +184,8 @@ class NcclTransport : public FaceTransport {
   }
 
   SideBuffers buffers(int side) const override { return buffers_.at(side); }
-  void send(const Packing& packing) override {
-    nccl_.queue([&](ncclComm_t handle) { exchange(handle, packing.space); });
+  void send(const Space& packing) override {
+    nccl_.queue([&](ncclComm_t handle) { exchange(handle, packing); });
   }
   void await() override { nccl_.await_stream(); }
   void decline() override { nccl_.decline(); }

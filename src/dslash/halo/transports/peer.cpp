@@ -3,40 +3,12 @@
 //
 // Ghosts are double-buffered, which is all the flow control that is needed. Before a rank packs exchange n + 2 it has
 // waited for the neighbour's flag n + 1, which was raised after the neighbour had read the ghosts of exchange n.
-#include <algorithm>
-#include <map>
-
 #include "core/message.hpp"
 #include "core/peer_memory.hpp"
 #include "halo/transports/transport.hpp"
 
 namespace kdslash {
 namespace {
-
-// Freeing shared memory is collective, and destroying an operator is not: a rank may be unwinding alone. So the memory
-// waits here, by its node's ranks and a serial number, until those ranks next make a transport.
-using Retired = std::map<int, std::unique_ptr<PeerMemory>>;
-
-Retired& retired_on(const std::vector<int>& node_ranks) {
-  // What is left at the end goes with MPI and the process.
-  static auto* const all = new std::map<std::vector<int>, Retired>;
-  return (*all)[node_ranks];
-}
-
-// Frees what every rank has retired, and returns a new serial number. Collective.
-int reclaim(MPI_Comm node, Retired& retired) {
-  std::vector<int> serials;
-  for (const auto& entry : retired) serials.push_back(entry.first);
-  int count = static_cast<int>(serials.size());
-  watched(MPI_Bcast, &count, 1, MPI_INT, 0, node);
-  serials.resize(count);
-  watched(MPI_Bcast, serials.data(), count, MPI_INT, 0, node);
-  for (const int serial : serials) {
-    if (all_reduce(node, retired.contains(serial) ? 1 : 0, MPI_MIN) > 0) retired.erase(serial);
-  }
-  static int last = 0;
-  return last = 1 + static_cast<int>(all_reduce(node, last, MPI_MAX));
-}
 
 // Either step or both, in the order of the work of `space`.
 void shake_hands(const Space& space, const Handshake& flags, bool signals, bool awaits) {
@@ -55,17 +27,22 @@ void shake_hands(const Space& space, const Handshake& flags, bool signals, bool 
 // A rank's memory holds its flags, then two sets of ghosts.
 class DirectTransport : public FaceTransport {
  public:
-  explicit DirectTransport(const SidePacks& packs) {
+  // Collective on the `node`. Without one, the rank is its own neighbour.
+  DirectTransport(const SidePacks& packs, MPI_Comm node) {
     for (int side = 0; side < 8; ++side) {
       starts_.at(side) = flag_packs + set_packs_;
       set_packs_ += padded_packs(packs.at(side));
     }
+    const std::size_t all_packs = flag_packs + 2 * set_packs_;
+    if (node != MPI_COMM_NULL) shared_ = PeerMemory::share(node, all_packs * sizeof(Pack));
+    if (!shared_) private_ = View<Pack*>("kdslash::halo::ghosts", all_packs);
+    own_ = shared_ ? reinterpret_cast<Pack*>(shared_->own()) : private_.data();
   }
 
-  // Raises the side's flag in a neighbour's memory.
-  void greet(int side, Pack* theirs) {
-    theirs_.at(side) = theirs;
-    their_flags_[side] = &flags_in(theirs)->arrived[side ^ 1];
+  // Raises the side's flag in a neighbour's memory. Throws if it cannot reach that.
+  void greet(int side, int node_rank) {
+    theirs_.at(side) = shared_ ? reinterpret_cast<Pack*>(shared_->open(node_rank)) : own_;
+    their_flags_[side] = &flags_in(theirs_.at(side))->arrived[side ^ 1];
     shake_hands(Space(), {flags_in(own_), 1U << side, 0, their_flags_}, true, false);
   }
 
@@ -94,27 +71,20 @@ class DirectTransport : public FaceTransport {
     if (std::exchange(set_, 0) != 0) shake_hands(Space(), handshake(), true, true);
   }
 
-  void start(const Packing& /*packing*/) override { set_ ^= 1; }
+  void start() override { set_ ^= 1; }
 
-  void send(const Packing& packing) override {
-    if (signals_early(packing)) shake_hands(packing.space, handshake(), true, false);
-  }
-
-  void finish(const Packing& packing) override { shake_hands(Space(), handshake(), !signals_early(packing), true); }
+  void send(const Space& packing) override { shake_hands(packing, handshake(), true, false); }
+  void finish() override { shake_hands(Space(), handshake(), false, true); }
   Handshake handshake() const override { return {flags_in(own_), sides_, set_, their_flags_}; }
-
- protected:
-  std::size_t all_packs() const { return flag_packs + 2 * set_packs_; }
-
-  Pack* own_ = nullptr;  // zeros, at first
 
  private:
   static constexpr std::size_t flag_packs = padded_packs(packs_for(sizeof(HaloFlags)));
 
-  // On a GPU's default instance nothing is queued between the two steps, so one kernel makes both.
-  static bool signals_early(const Packing& packing) { return packing.beside || !DeviceTraits::gpu; }
   static HaloFlags* flags_in(Pack* memory) { return reinterpret_cast<HaloFlags*>(memory); }
 
+  std::shared_ptr<PeerMemory> shared_;
+  View<Pack*> private_;
+  Pack* own_;  // in one of those two. Zeros, at first
   std::array<std::size_t, 8> starts_ = {};
   std::size_t set_packs_ = 0;
   std::array<Pack*, 8> theirs_ = {};
@@ -123,47 +93,13 @@ class DirectTransport : public FaceTransport {
   int set_ = 0;  // of ghosts, in this exchange
 };
 
-class SelfTransport : public DirectTransport {
- public:
-  explicit SelfTransport(const SidePacks& packs)
-      : DirectTransport(packs), memory_("kdslash::halo::ghosts", all_packs()) {
-    own_ = memory_.data();
-    for (int side = 0; side < 8; ++side) greet(side, own_);
-    serve(packs);
-  }
-
- private:
-  View<Pack*> memory_;
-};
-
-class PeerTransport : public DirectTransport {
- public:
-  PeerTransport(MPI_Comm node, const SidePacks& packs)
-      : DirectTransport(packs),
-        retired_(retired_on(world_ranks_of(node))),
-        serial_(reclaim(node, retired_)),
-        memory_(std::make_unique<PeerMemory>(node, all_packs() * sizeof(Pack))) {
-    own_ = reinterpret_cast<Pack*>(memory_->own());
-  }
-
-  ~PeerTransport() override {
-    memory_->close();
-    retired_[serial_] = std::move(memory_);
-  }
-
-  // Throws if it cannot reach that rank's memory.
-  Pack* open(int node_rank) { return reinterpret_cast<Pack*>(memory_->open(node_rank)); }
-
- private:
-  Retired& retired_;
-  int serial_;
-  std::unique_ptr<PeerMemory> memory_;
-};
-
 }  // namespace
 
 std::unique_ptr<FaceTransport> make_self_transport(const SidePacks& packs) {
-  return std::make_unique<SelfTransport>(packs);
+  auto self = std::make_unique<DirectTransport>(packs, MPI_COMM_NULL);
+  for (int side = 0; side < 8; ++side) self->greet(side, 0);
+  self->serve(packs);
+  return self;
 }
 
 PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, bool across_one_gpu) {
@@ -178,21 +114,21 @@ PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, b
     if (across_one_gpu || !DeviceTraits::gpu || devices.at(rank) != DeviceTraits::id()) wanted |= 1U << side;
   }
 
-  std::unique_ptr<PeerTransport> peer;
+  std::unique_ptr<DirectTransport> peer;
   std::string obstacle;
   const auto attempt = [&](const auto& step) {
     try {
       step();
     } catch (const Error& error) {
-      obstacle = error.what();
+      obstacle = concat(error.what(), " (on rank ", lattice.rank(), ')');
     }
   };
-  if (all_reduce(*node, wanted, MPI_MAX) > 0) attempt([&] { peer = std::make_unique<PeerTransport>(*node, packs); });
+  if (all_reduce(*node, wanted, MPI_MAX) > 0) attempt([&] { peer = std::make_unique<DirectTransport>(packs, *node); });
   // The sides from which a flag has really arrived.
   unsigned heard = 0;
   if (peer) {
     for (int side = 0; side < 8; ++side) {
-      if ((wanted >> side & 1U) != 0) attempt([&] { peer->greet(side, peer->open(node_ranks.at(side))); });
+      if ((wanted >> side & 1U) != 0) attempt([&] { peer->greet(side, node_ranks.at(side)); });
     }
     wait_for(Space(), "kdslash::peer::greet");
     watched(MPI_Barrier, *node);
@@ -207,11 +143,10 @@ PeerOffer offer_peer_transport(const Lattice& lattice, const SidePacks& packs, b
     offer.served.at(side) = both ? packs.at(side) : 0;
     offer.missed.at(side) = !both && (wanted >> side & 1U) != 0 ? packs.at(side) : 0;
   }
-  if (all_reduce(lattice.comm(), offer.missed != SidePacks{} ? 1 : 0, MPI_MAX) > 0) {
+  if (!ranks_where(lattice.comm(), offer.missed != SidePacks{}).empty()) {
     const auto causes = all_gather(lattice.comm(), obstacle);
     const auto first = std::ranges::find_if(causes, [](const std::string& cause) { return !cause.empty(); });
-    offer.obstacle = first != causes.end() ? concat(*first, " (on rank ", first - causes.begin(), ')')
-                                           : "a flag written to a neighbour's memory did not arrive";
+    offer.obstacle = first != causes.end() ? *first : "a flag written to a neighbour's memory did not arrive";
   }
   if (offer.served == SidePacks{}) return offer;
   peer->serve(offer.served);

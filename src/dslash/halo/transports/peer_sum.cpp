@@ -1,5 +1,4 @@
 // Sets up the memory of a PeerSum.
-#include <list>
 #include <map>
 
 #include "core/message.hpp"
@@ -9,14 +8,14 @@
 namespace kdslash {
 namespace {
 
-// The memory has a line from each rank, and then the counts. Freeing it would be collective, so it goes with the
-// process.
+// The memory has a line from each rank, and then the counts. It is kept for as long as the process runs.
 PeerSum connect(MPI_Comm comm) {
   const auto node = node_of(comm);
   const int ranks = ranks_in(*node);
   if (ranks < ranks_in(comm)) throw NotOffered("the ranks are on several nodes");
-  static auto* const kept = new std::list<PeerMemory>;
-  PeerMemory& memory = kept->emplace_back(*node, ranks * sizeof(PeerSum::Line) + max_sum_entries * sizeof(Flag));
+  static std::vector<std::shared_ptr<PeerMemory>> kept;
+  PeerMemory& memory =
+      *kept.emplace_back(PeerMemory::share(*node, ranks * sizeof(PeerSum::Line) + max_sum_entries * sizeof(Flag)));
   auto* const lines = reinterpret_cast<PeerSum::Line*>(memory.own());
   agree(comm, "", [&] {
     for (int rank = 0; rank < ranks; ++rank) {

@@ -22,12 +22,6 @@ struct SideBuffers {
 // Where a kernel finds each face.
 using FacePointers = Array<Pack*, 8>;
 
-// Where the faces of one exchange are packed.
-struct Packing {
-  Space space;
-  bool beside = false;  // of the default instance, which then waits for this one after finish
-};
-
 // One exchange is start, a packing kernel, send, and finish. Buffers hold from start to the next start.
 class FaceTransport {
  public:
@@ -38,13 +32,13 @@ class FaceTransport {
   virtual bool replayable() const { return false; }
   // Makes it replayable if it ever is. Every rank calls this at the same point.
   virtual void rewind() {}
-  virtual void start(const Packing& /*packing*/) {}
-  // It does not wait for the device.
-  virtual void send(const Packing& /*packing*/) {}
+  virtual void start() {}
+  // For faces that are packed on this instance. It does not wait for the device.
+  virtual void send(const Space& packing) = 0;
   // For faces that move only while the host calls this or finish. It does not wait.
   virtual void poll() {}
   // Work queued on the default instance after this may read the ghosts.
-  virtual void finish(const Packing& /*packing*/) {}
+  virtual void finish() {}
   // It has sides if the transport is *direct*: a face is packed straight into its ghosts. A GPU's kernel can then do
   // this in place of send and finish.
   virtual Handshake handshake() const { return {}; }

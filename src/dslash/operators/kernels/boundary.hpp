@@ -9,13 +9,6 @@
 namespace kdslash {
 
 template <Precision precision, class Spin>
-FacePacker<precision, Spin> face_packer(const PassContext& context, const Pass& pass, const FermionSpan& field,
-                                        int parity, const FacePointers& outgoing) {
-  return {Fermions<precision, Spin::count>(field), outgoing, context.layout, context.faces, context.face_lanes, parity,
-          pass.dagger == Dagger::Yes ? 1 : 0};
-}
-
-template <Precision precision, class Spin>
 class Boundary {
   using Field = Fermions<precision, Spin::count>;
   using Store = typename Field::Store;
@@ -23,8 +16,15 @@ class Boundary {
 
  public:
   Boundary(const PassContext& context, const Pass& pass, int team_size)
-      : input_(face_packer<precision, Spin>(context, pass, pass.in, 1 - pass.parity, pass.halo.of_input)),
-        result_(face_packer<precision, Spin>(context, pass, pass.out, pass.parity, pass.halo.of_result)),
+      : input_{Field(pass.in),
+               pass.halo.of_input,
+               context.layout,
+               context.faces,
+               context.face_lanes,
+               1 - pass.parity,
+               pass.dagger == Dagger::Yes ? 1 : 0},
+        result_{Field(pass.out),    pass.halo.of_result, context.layout, context.faces,
+                context.face_lanes, pass.parity,         input_.dagger},
         edges_(context.faces.of(context.layout.cell)),
         ghosts_(pass.halo.ghosts),
         handshake_(pass.halo.handshake),
@@ -34,6 +34,7 @@ class Boundary {
     handshake_.share_among_teams_of(team_size);
   }
 
+  const FacePacker<precision, Spin>& packer() const { return input_; }
   int packing_teams() const { return handshake_.teams; }
   KDSLASH_INLINE bool packs(const Team& team) const { return handshake_.packs(team, input_); }
   KDSLASH_INLINE void await_ghosts(const Team& team, bool needs) const { handshake_.await_ghosts(team, needs, input_); }

@@ -27,9 +27,8 @@ constexpr Registers registers_for() {
 template <class Hop, class Term>
 Sharing sharing_for(int groups, int slices, int items = 0, Traversal traversal = Traversal::Ascending) {
   using Real = typename Hop::Real;
-  int stage = 0;
-  if constexpr (Term::staging != Staging::None)
-    stage = groups * slices * sizeof(Staged<Real>) + Term::template spare_bytes<Real>(groups, slices);
+  int stage = Term::staging == Staging::None ? 0 : groups * slices * sizeof(Staged<Real>);
+  if constexpr (Term::staging >= Staging::Hops) stage += Term::template spare_bytes<Real>(groups, slices);
   stage += -stage & (scratch_alignment<Real> - 1);  // the legs follow it
   return {items, groups * slices, traversal == Traversal::Descending, stage, stage + groups * Hop::shared_bytes};
 }
@@ -44,7 +43,8 @@ void launch(const std::string& label, const PassContext& context, const Pass& pa
   Policy policy(sharing.teams(), DeviceTraits::gpu ? sharing.items_per_team : 1);
   const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
   if (sharing.scratch_bytes > 0) policy.set_scratch_size(DeviceTraits::scratch_level, Kokkos::PerTeam(bytes));
-  const PassKernel<Hop, Term, Store> kernel = {hop, Term(context, pass), Store(pass), sharing, context.exchange.get()};
+  const PassKernel<Hop, Term, Store> kernel = {hop, Term(context, pass), Store(pass.out, pass.epilogue), sharing,
+                                               context.exchange.get()};
   Kokkos::parallel_for(label, lightweight(policy), kernel);
 }
 
@@ -75,13 +75,6 @@ struct FamilyKernels : Kernels {
     }
   }
 
-  // Calls f.template operator()<lanes>().
-  template <class Function>
-  static void with_lanes(int lanes, const Function& f) {
-    if (lanes == 1) return f.template operator()<1>();
-    f.template operator()<simd_lanes<precision>>();
-  }
-
   // Calls f.template operator()<Hop>().
   template <bool phased = true, bool split = true, class Function>
   static void with_hop(const PassContext& context, const Function& f) {
@@ -103,7 +96,7 @@ struct FamilyKernels : Kernels {
       }
       const PackedLinks& compressed = context.stencil.improved ? context.long_links : context.links;
       with_reals(compressed.reconstruct, [&]<int reals>() {
-        with_lanes(context.layout.lanes, [&]<int lanes>() {
+        with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
           // Rare cases have one kernel for all links that must be expanded: a host that cannot use its vectors, and on
           // a GPU twisted spinors on a split lattice.
           constexpr bool stored = reals == 18 && precision != Precision::Half;
@@ -118,9 +111,8 @@ struct FamilyKernels : Kernels {
     }
   }
 
-  void pack(const PassContext& context, const Pass& pass, const Space& space,
-            const FacePointers& faces) const override {
-    const auto packer = face_packer<precision, Spin>(context, pass, pass.in, 1 - pass.parity, faces);
+  void pack(const PassContext& context, const Pass& pass, const Space& space) const override {
+    const auto packer = Boundary<precision, Spin>(context, pass, 1).packer();
     Kokkos::parallel_for("kdslash::halo::pack", lightweight(Range(space, 0, packer.items())), packer);
   }
 
@@ -168,7 +160,7 @@ struct FamilyKernels : Kernels {
   }
 
   void on_site(const PassContext& context, const Pass& pass) const override {
-    with_lanes(context.layout.lanes, [&]<int lanes>() {
+    with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
       const NoHop<precision, lanes, count> hop(context, pass);
       const int groups = std::clamp(DeviceTraits::team_items / context.slices, 1, max_groups(context));
       if constexpr (fifth) {

@@ -21,15 +21,6 @@ struct FifthSteps {
     rising = term.fifth->rising;
   }
 
-  KDSLASH_INLINE static Step load(const Step* address) {
-    Step step;
-    KDSLASH_UNROLL
-    for (std::size_t first = 0; first < sizeof(Step); first += 16)
-      load_aligned<16, Reuse::Likely>(reinterpret_cast<char*>(&step) + first,
-                                      reinterpret_cast<const char*>(address) + first);
-    return step;
-  }
-
   // Applies a system without carries to a field: each chirality needs only its `own` slice and the one before.
   template <class Real>
   KDSLASH_INLINE void add_band(Array<HalfSpinor<Real>, 2>& sum, const Fermions<precision, 12>& field,
@@ -41,8 +32,8 @@ struct FifthSteps {
     for (int chirality = 0; chirality < 2; ++chirality) {
       const int i = chirality == rising ? place.slice : ls - 1 - place.slice;
       const int before = (i == 0 ? ls : i) - 1;
-      const Step step = load(steps + chirality * ls + i);
-      weights[chirality] = step.emit * load(steps + chirality * ls + before).absorb;
+      const Step step = steps[chirality * ls + i];
+      weights[chirality] = step.emit * steps[chirality * ls + before].absorb;
       slices[chirality] = chirality == rising ? before : ls - 1 - before;
       add(sum[chirality], spread<Real>(step.direct), chiral_half(own, chirality));
     }

@@ -42,7 +42,8 @@ class SiteHop : public Legs {
   template <int... numbers>
   KDSLASH_INLINE void add_legs(Value& sum, const Site& site, StandIns& stand_ins,
                                std::integer_sequence<int, numbers...> /*all*/) const {
-    (add_leg_without_spills<numbers>(sum, site, stand_ins), ...);
+    // `in_memory` changes no result. It leaves a CPU's sum there, where its compiler would else run out of registers.
+    (add_leg<numbers>(Legs::lanes > 1 && numbers > 0 ? in_memory(sum) : sum, site, stand_ins), ...);
   }
 
   // Adds weight (1 ∓ γ_μ) U ψ from one neighbour. The projector has rank two, so only half of a spinor is multiplied by
@@ -54,13 +55,7 @@ class SiteHop : public Legs {
     auto half = Spin::template project<Input::bias>(number, psi.value);
     Spin::template accumulate<number>(sum, Legs::weight(number, step, psi.scale),
                                       Legs::link_times(number, site, step, half));
-  }
-
-  // The hints around a leg change no result. They keep compilers from running out of registers: the first a
-  // CPU's, by leaving the sum in memory, and the second AMD's, by loading only a few legs ahead. CUDA needs neither.
-  template <int number>
-  KDSLASH_INLINE void add_leg_without_spills(Value& sum, const Site& site, StandIns& stand_ins) const {
-    add_leg<number>(Legs::lanes > 1 && number > 0 ? in_memory(sum) : sum, site, stand_ins);
+    // Nor does this, which keeps AMD's compiler from loading for more than a few legs ahead.
     if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) finish_before_next_load<Spin::count>(sum);
   }
 };

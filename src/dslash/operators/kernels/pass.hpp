@@ -77,8 +77,8 @@ struct PassContext {
 // The kernels of one family, which all queue on the default instance unless given another.
 struct Kernels {
   virtual ~Kernels() = default;
-  virtual void pack(const PassContext& context, const Pass& pass, const Space& space,
-                    const FacePointers& faces) const = 0;
+  // The faces of the input.
+  virtual void pack(const PassContext& context, const Pass& pass, const Space& space) const = 0;
   // The most groups that a team of a hop can take.
   virtual int max_groups(const PassContext& context) const = 0;
   // The pass on the sites of its part.

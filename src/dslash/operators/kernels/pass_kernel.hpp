@@ -5,30 +5,6 @@
 
 namespace kdslash {
 
-// What becomes of a site's result. A kernel with `epilogues` runs that of its pass, if there is one.
-template <Precision precision, int count, bool epilogues>
-struct Output {
-  Fermions<precision, count> out;
-  SiteEpilogue<precision, count> epilogue;
-  bool has_epilogue;
-
-  explicit Output(const Pass& pass)
-      : out(pass.out),
-        epilogue(pass.epilogue != nullptr ? *pass.epilogue : Epilogue(), pass.out),
-        has_epilogue(pass.epilogue != nullptr) {}
-
-  // Called before a site's hop.
-  KDSLASH_INLINE void anticipate(const Place& place) const {
-    if constexpr (epilogues) epilogue.anticipate(out.index(place));
-  }
-
-  template <class Real>
-  KDSLASH_INLINE void operator()(const Place& place, const Vector<Real, count>& value) const {
-    if (epilogues && has_epilogue) return epilogue(out.index(place), place.slice, value);
-    out.template store<lanes_of<Real>>(out.index(place), value);
-  }
-};
-
 // For a host's pass out = D in. A host keeps the hop's sum in memory anyway, so the output field can be that memory.
 struct NoTerm {
   static constexpr Staging staging = Staging::None;
@@ -51,7 +27,8 @@ struct PassKernel {
     constexpr bool has_scratch = Hop::shared_bytes > 0 || Term::staging != Staging::None;
     const TeamWork work = sharing.work_of<has_scratch ? scratch_alignment<typename Hop::Real> : 0>(team);
     if constexpr (Term::staging == Staging::None) site_by_site(team, work);
-    if constexpr (Term::staging == Staging::Hops) stage_hops(hop, term, output, team, work);
+    if constexpr (Term::staging == Staging::Flavours || Term::staging == Staging::Hops)
+      stage_hops(hop, term, output, team, work);
     if constexpr (Term::staging == Staging::X) stage_x(hop, term, output, team, work);
     // Between a host's teams, the faces move on.
     if constexpr (!DeviceTraits::gpu) {

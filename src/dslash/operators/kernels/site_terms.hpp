@@ -16,7 +16,12 @@ struct alignas(scratch_alignment<Real>) Staged {
 };
 
 // What a term needs staged: see staging.hpp.
-enum class Staging : std::uint8_t { None, Hops, X };
+enum class Staging : std::uint8_t {
+  None,
+  Flavours,  // the hops, which each flavour reads as they are
+  Hops,      // the hops, which the team then mixes
+  X,
+};
 
 template <class T>
 struct Coefficients {
@@ -79,20 +84,7 @@ class CloverTerm {
   using T = Scalar<precision>;
 
  public:
-  static constexpr Staging staging = doublet ? Staging::Hops : Staging::None;
-
-  // A flavour reads the other one straight from the stage, so a doublet has no use for the other steps of stage_hops.
-  struct Nothing {};
-  template <class Real>
-  static int spare_bytes(int /*groups*/, int /*slices*/) {
-    return 0;
-  }
-  KDSLASH_INLINE static void prepare(const Team& /*team*/, const void* /*stage*/, int /*items*/) {}
-  KDSLASH_INLINE static void mix(const Team& /*team*/, const void* /*stage*/, int /*items*/) {}
-  template <int lanes>
-  KDSLASH_INLINE static Nothing fetch(const Place& /*place*/) {
-    return {};
-  }
+  static constexpr Staging staging = doublet ? Staging::Flavours : Staging::None;
 
   // Splitting a spinor into chiral halves and joining them doubles it.
   CloverTerm(const PassContext& context, const Pass& pass)
@@ -115,13 +107,13 @@ class CloverTerm {
   }
 
   template <class Real>
-  KDSLASH_INLINE Spinor<Real> finish(const Staged<Real>* stage, int item, int /*items*/, Nothing /*x*/) const {
+  KDSLASH_INLINE Spinor<Real> finish(const Staged<Real>* stage, int item) const {
     const Place place = stage[item].place;
     return add_second(place, first_term(place, 0, stage[item].halves[0], stage[item ^ 1].halves[0]),
                       first_term(place, 1, stage[item].halves[1], stage[item ^ 1].halves[1]));
   }
 
- private:
+ protected:
   KDSLASH_INLINE int block_index(const Place& place) const { return place.group * layout_lanes_ + place.lane; }
 
   template <class Real>
@@ -201,36 +193,24 @@ class CloverTerm {
 // For a pass out = a C⁻¹ hop + b x that also stores c C⁻¹ out. The second solve reuses the factors of the first, so it
 // costs a fraction of a pass of its own.
 template <Precision precision>
-class SolveTwiceTerm {
+class SolveTwiceTerm : public CloverTerm<precision, false> {
  public:
-  static constexpr Staging staging = Staging::None;
-
-  // Splitting a spinor into chiral halves and joining them doubles it.
   SolveTwiceTerm(const PassContext& context, const Pass& pass)
-      : x_(pass.x),
-        also_out_(pass.also_out),
-        blocks_(context.clover.blocks.at(pass.parity)),
-        a_(pass.first.identity / 2),
-        b_(pass.second.identity / 2),
-        c_(pass.also->identity),
-        unit_(1 / context.clover.scale),
-        layout_lanes_(context.layout.lanes) {}
+      : CloverTerm<precision, false>(context, pass), also_out_(pass.also_out), c_(pass.also->identity) {}
 
   template <class Real>
   KDSLASH_STAGE Spinor<Real> finish(const Place& place, const Spinor<Real>& hop) const {
     constexpr int lanes = lanes_of<Real>;
-    const Real a = broadcast<Real>(a_);
+    const Real a = broadcast<Real>(this->first_.identity);
     Array<HalfSpinor<Real>, 2> once = {{times(a, chiral_half(hop, 0)), times(a, chiral_half(hop, 1))}}, twice;
     // There is always an x. The branch keeps a GPU's compiler from mixing the loads below with the hop's, and spilling.
-    if (x_.empty()) return join_chiral(once[0], once[1]);
-    const auto x = x_.template load_scaled<lanes>(x_.index(place));
+    if (this->x_.empty()) return join_chiral(once[0], once[1]);
+    const auto x = this->x_.template load_scaled<lanes>(this->x_.index(place));
     KDSLASH_UNROLL
     for (int chirality = 0; chirality < 2; ++chirality) {
-      const auto record =
-          blocks_.template load<lanes, Reuse::Never>(place.group * layout_lanes_ + place.lane, chirality);
-      Hermitian<Real> block = expand_clover(record.value, record.scale, broadcast<Real>(unit_));
+      Hermitian<Real> block = this->template load_block<Real>(place, chirality);
       once[chirality] = solve(block, once[chirality]);
-      add(once[chirality], Real(b_ * x.scale), chiral_half(x.value, chirality));
+      add(once[chirality], Real(this->second_.identity * x.scale), chiral_half(x.value, chirality));
       twice[chirality] = solve_again(block, times(broadcast<Real>(c_), once[chirality]));
     }
     also_out_.template store<lanes, Reuse::Likely>(also_out_.index(place), join_chiral(twice[0], twice[1]));
@@ -238,10 +218,8 @@ class SolveTwiceTerm {
   }
 
  private:
-  Fermions<precision, 12> x_, also_out_;
-  CloverRecords<precision> blocks_;
-  Scalar<precision> a_, b_, c_, unit_;
-  int layout_lanes_;
+  Fermions<precision, 12> also_out_;
+  Scalar<precision> c_;
 };
 
 }  // namespace kdslash

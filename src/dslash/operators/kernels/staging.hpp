@@ -18,26 +18,32 @@ KDSLASH_INLINE void stage_hops(const Hop& hop, const Term& term, const Store& ou
                                const TeamWork& work) {
   using Real = typename Hop::Real;
   auto* const stage = reinterpret_cast<Staged<Real>*>(work.stage);
-  term.prepare(team, stage, work.items);
+  if constexpr (Term::staging == Staging::Hops) term.prepare(team, stage, work.items);
   hop.prepare(team, work);
   for_each_site(hop, team, work, [&](int item, const auto& site) {
     stage[item] = to_stage(site.faces == Site::skipped ? zeros<Real, 12>() : hop(site), site.place, site.faces);
   });
-
-  // A GPU thread asks for its x now, so that the load is under way while the team waits and mixes. Idle threads set
-  // it too: a value left undefined on one path would hold its registers all through the hop.
-  const auto fetch_x = [&](int item) { return term.template fetch<Hop::lanes>(stage[item].place); };
-  using Fetched = decltype(fetch_x(0));
-  const Fetched early = DeviceTraits::gpu && team.team_rank() < work.items ? fetch_x(team.team_rank()) : Fetched{};
-
-  await_copies();
-  team.team_barrier();
-  term.mix(team, stage, work.items);
-  for_each_item(team, work, [&](int item) {
-    if (Hop::split && stage[item].faces == Site::skipped) return;
-    output(stage[item].place, term.finish(stage, item, work.items, DeviceTraits::gpu ? early : fetch_x(item)));
-    hop.boundary.stored(stage[item].place, stage[item].faces);
-  });
+  const auto store = [&](const auto& result_of) {
+    for_each_item(team, work, [&](int item) {
+      if (Hop::split && stage[item].faces == Site::skipped) return;
+      output(stage[item].place, result_of(item));
+      hop.boundary.stored(stage[item].place, stage[item].faces);
+    });
+  };
+  if constexpr (Term::staging == Staging::Flavours) {
+    team.team_barrier();
+    store([&](int item) { return term.finish(stage, item); });
+  } else {
+    // A GPU thread asks for its x now, so that the load is under way while the team waits and mixes. Idle threads set
+    // it too: a value left undefined on one path would hold its registers all through the hop.
+    const auto fetch_x = [&](int item) { return term.template fetch<Hop::lanes>(stage[item].place); };
+    using Fetched = decltype(fetch_x(0));
+    const Fetched early = DeviceTraits::gpu && team.team_rank() < work.items ? fetch_x(team.team_rank()) : Fetched{};
+    await_copies();
+    team.team_barrier();
+    term.mix(team, stage, work.items);
+    store([&](int item) { return term.finish(stage, item, work.items, DeviceTraits::gpu ? early : fetch_x(item)); });
+  }
 }
 
 // S1 is a number and S2 mixes slices. So it is x that is staged, ahead of the hops, which then stay in registers.

@@ -61,9 +61,7 @@ class VectorLegs : public OwnLegs<precision, simd_lanes<precision>, Stencil, tru
 
  private:
   static bool is_one(const Real& weight) {
-    bool all = true;
-    for (int lane = 0; lane < Own::lanes; ++lane) all = all && lane_of(weight, lane) == 1;
-    return all;
+    return std::ranges::count(kdslash::bit_cast<std::array<Scalar<precision>, Own::lanes>>(weight), 1) == Own::lanes;
   }
 
   Array<Array<bool, 2>, Own::count> irregular_;  // whether the inner and the wrapped way take the branch
