@@ -27,6 +27,13 @@ std::size_t often(std::size_t occasions, std::size_t share = 10) {
   return std::max<std::size_t>(3, (occasions + share - 1) / share);
 }
 
+// For a ratio that is below a bound: with more digits if rounding would hide that.
+std::string times_below(double ratio, double bound) {
+  std::string text = times(ratio);
+  for (int digits = 3; std::stod(text) >= bound; ++digits) text = fixed(ratio, digits) + "x";
+  return text;
+}
+
 double mean_time(const Json& round) { return geometric_mean(round.at("time_us")); }
 
 class Judge {
@@ -207,7 +214,8 @@ class Judge {
     for (const Json& result : results_) {
       if (!result.contains("baseline_ratio")) continue;
       ratios.push_back(result["baseline_ratio"]);
-      if (ratios.back() < bound_) behind.push_back(concat(label_of(result), " at ", times(ratios.back())));
+      if (ratios.back() < bound_)
+        behind.push_back(concat(label_of(result), " at ", times_below(ratios.back(), bound_)));
     }
     if (ratios.empty()) return note(gated_, "no case has a ratio to the baseline");
     const double mean = geometric_mean(ratios);
@@ -215,10 +223,11 @@ class Judge {
     summary.push_back(concat("Speed against the baseline: ", times(mean), ", the geometric mean of ", ratios.size(),
                              " of ", results_.size(), " cases (from ", times(least), " to ", times(most), ")"));
     if (mean < bound_)
-      note(gated_, concat("the speed is ", times(mean), " the baseline's, under the bound of ", bound_));
+      note(gated_, concat("the speed is ", times_below(mean, bound_), " the baseline's, under the bound of ",
+                          std::setprecision(15), bound_));
     if (!behind.empty())
-      note(gated_ && stated, concat(behind.size(), " of ", ratios.size(), " cases are below ", bound_,
-                                    " of the baseline's speed: ", join(first_of(behind, 9))));
+      note(gated_ && stated, concat(behind.size(), " of ", ratios.size(), " cases are below ", std::setprecision(15),
+                                    bound_, " of the baseline's speed: ", join(first_of(behind, 9))));
     const bool strict = gated_ && at("/baseline/allow_missing") != true, needed = stated && strict;
     // A suite is judged as a whole.
     if (const auto unrated = results_.size() - ratios.size(); unrated > 0)
