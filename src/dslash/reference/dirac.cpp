@@ -56,16 +56,6 @@ struct Terms {
   Map kh;
 };
 
-// A = C + i a gamma5 tau3 - e tau1, of which every Wilson type has some parts.
-struct WilsonType {
-  double kappa = 0;
-  double csw = 0;
-  double mu = 0;
-  double epsilon = 0;
-  bool doublet = false;
-  std::optional<double> csw_time = std::nullopt;
-};
-
 Complex coefficient(const std::vector<Complex>& values, std::string_view what, int ls, int s) {
   if (values.size() == 1) return values[0];
   if (std::ssize(values) == ls) return values[s];
@@ -93,22 +83,23 @@ class Builder {
     links_.thin = stout(extents, links_.thin, application.stout);
   }
 
-  Map operator()(const Wilson& p) const { return wilson_type({.kappa = p.kappa}, p.anisotropy); }
-  Map operator()(const Clover& p) const {
-    return wilson_type({.kappa = p.kappa, .csw = p.csw, .csw_time = p.csw_time}, p.anisotropy);
+  // The Wilson types have A = C + i a gamma5 tau3 - e tau1, each with the terms for which it has a parameter.
+  template <class WilsonType>
+  Map operator()(const WilsonType& p) const {
+    Matrix twist(12);
+    if constexpr (requires { p.mu; }) twist = Complex(0, 2 * p.kappa * p.mu) * kron(gamma5(), Matrix::identity(3));
+    if constexpr (requires { p.epsilon; }) {
+      const Matrix tau1 = {{0, 1}, {1, 0}};
+      const Matrix tau3 = {{1, 0}, {0, -1}};
+      twist = kron(tau3, twist) - 2 * p.kappa * p.epsilon * kron(tau1, Matrix::identity(12));
+    }
+    if constexpr (requires { p.csw; }) {
+      return wilson_type(p.kappa, p.anisotropy, twist, p.csw, p.csw_time);
+    } else {
+      return wilson_type(p.kappa, p.anisotropy, twist, 0, std::nullopt);
+    }
   }
-  Map operator()(const TwistedMass& p) const { return wilson_type({.kappa = p.kappa, .mu = p.mu}, p.anisotropy); }
-  Map operator()(const TwistedClover& p) const {
-    return wilson_type({.kappa = p.kappa, .csw = p.csw, .mu = p.mu, .csw_time = p.csw_time}, p.anisotropy);
-  }
-  Map operator()(const NdegTwistedMass& p) const {
-    return wilson_type({.kappa = p.kappa, .mu = p.mu, .epsilon = p.epsilon, .doublet = true}, p.anisotropy);
-  }
-  Map operator()(const NdegTwistedClover& p) const {
-    return wilson_type(
-        {.kappa = p.kappa, .csw = p.csw, .mu = p.mu, .epsilon = p.epsilon, .doublet = true, .csw_time = p.csw_time},
-        p.anisotropy);
-  }
+
   Map operator()(const DomainWall& p) const {
     return (*this)(Mobius{.mass = p.mass, .m5 = p.m5, .ls = p.ls, .b5 = {1}, .c5 = {0}, .anisotropy = p.anisotropy});
   }
@@ -190,23 +181,18 @@ class Builder {
     return compose({.a = number(2 * mass), .a_inverse = number(0.5 / mass), .h = h, .kh = h});
   }
 
-  Map wilson_type(const WilsonType& p, double anisotropy) const {
-    const Matrix flavours = Matrix::identity(p.doublet ? 2 : 1);
-    Matrix twist = Complex(0, 2 * p.kappa * p.mu) * kron(gamma5(), Matrix::identity(3));
-    if (p.doublet) {
-      const Matrix tau1 = {{0, 1}, {1, 0}};
-      const Matrix tau3 = {{1, 0}, {0, -1}};
-      twist = kron(tau3, twist) - 2 * p.kappa * p.epsilon * kron(tau1, Matrix::identity(12));
-    }
+  Map wilson_type(double kappa, double anisotropy, const Matrix& twist, double csw,
+                  std::optional<double> csw_time) const {
     const Map h = wilson(anisotropy);
-    const Map kh = number(p.kappa) * h;
-    if (p.csw == 0 && p.csw_time.value_or(0) == 0) {
+    const Map kh = number(kappa) * h;
+    if (csw == 0 && csw_time.value_or(0) == 0) {
       const Matrix a = oriented(Matrix::identity(twist.size()) + twist);
       return compose({.a = uniform(a), .a_inverse = uniform(inverse(a)), .h = h, .kh = kh});
     }
-    const auto clover = memoised<Matrix>(extents_, [*this, p](const Coordinates& x) {
-      return clover_term(extents_, links_.thin, p.kappa, p.csw, x, p.csw_time);
+    const auto clover = memoised<Matrix>(extents_, [=, *this](const Coordinates& x) {
+      return clover_term(extents_, links_.thin, kappa, csw, x, csw_time);
     });
+    const Matrix flavours = Matrix::identity(twist.size() / 12);
     const auto a = [=, *this](const Coordinates& x) { return oriented(kron(flavours, clover(x)) + twist); };
     return compose(
         {.a = local(a), .a_inverse = local([a](const Coordinates& x) { return inverse(a(x)); }), .h = h, .kh = kh});
