@@ -74,12 +74,7 @@ Matrix fifth_shift(int ls, double mass) {
 class Builder {
  public:
   Builder(const Extents& extents, const Application& application, Links links)
-      : extents_(extents),
-        form_(application.form),
-        dagger_(application.dagger),
-        time_boundary_(application.time_boundary),
-        boundary_phase_(application.boundary_phase),
-        links_(std::move(links)) {
+      : extents_(extents), application_(application), links_(std::move(links)) {
     links_.thin = stout(extents, links_.thin, application.stout);
   }
 
@@ -125,9 +120,9 @@ class Builder {
                          .a_inverse = uniform(inverse(m5), 3),
                          .h = h,
                          .kh = ordered(uniform(oriented(kappa), 12), h)};
-    if (form_ == Form::Dslash4pre) return b;
-    if (form_ == Form::Dslash5) return terms.a;
-    if (form_ == Form::M5inv) return terms.a_inverse;
+    if (application_.form == Form::Dslash4pre) return b;
+    if (application_.form == Form::Dslash5) return terms.a;
+    if (application_.form == Form::M5inv) return terms.a_inverse;
     return compose(terms);
   }
 
@@ -144,40 +139,44 @@ class Builder {
   }
 
   Map operator()(const Covdev& p) const {
-    return {[*this, p](const Field& psi) { return covariant_hop(connection(links_.thin), p.direction, dagger_, psi); }};
+    return {[*this, p](const Field& psi) {
+      return covariant_hop(connection(links_.thin), p.direction, application_.dagger, psi);
+    }};
   }
 
  private:
-  Matrix oriented(const Matrix& matrix) const { return dagger_ == Dagger::Yes ? adjoint(matrix) : matrix; }
+  Matrix oriented(const Matrix& matrix) const { return application_.dagger == Dagger::Yes ? adjoint(matrix) : matrix; }
   // The adjoint of a product has its factors in reverse.
-  Map ordered(const Map& left, const Map& right) const { return dagger_ == Dagger::Yes ? right * left : left * right; }
+  Map ordered(const Map& left, const Map& right) const {
+    return application_.dagger == Dagger::Yes ? right * left : left * right;
+  }
   Connection connection(const LinkField& links, double anisotropy = 1) const {
-    return {extents_, time_boundary_, links, boundary_phase_, anisotropy};
+    return {extents_, application_.time_boundary, links, application_.boundary_phase, anisotropy};
   }
 
   // A hop reads each site many times, so it keeps its input.
   Map wilson(double anisotropy) const {
     return {[*this, anisotropy](const Field& psi) {
-      return wilson_hop(connection(links_.thin, anisotropy), dagger_, memoised(extents_, psi));
+      return wilson_hop(connection(links_.thin, anisotropy), application_.dagger, memoised(extents_, psi));
     }};
   }
   Map staggered(const LinkField& links, int length) const {
     return {[*this, links, length](const Field& psi) {
-      return staggered_hop(connection(links), length, dagger_, memoised(extents_, psi));
+      return staggered_hop(connection(links), length, application_.dagger, memoised(extents_, psi));
     }};
   }
 
   Map compose(const Terms& m) const {
-    if (form_ == Form::Hop) return m.h;
-    if (form_ == Form::Full) return m.a - m.kh;
-    if (form_ == Form::Site) return m.a;
-    if (form_ == Form::SiteInverse) return m.a_inverse;
+    if (application_.form == Form::Hop) return m.h;
+    if (application_.form == Form::Full) return m.a - m.kh;
+    if (application_.form == Form::Site) return m.a;
+    if (application_.form == Form::SiteInverse) return m.a_inverse;
     const Map schur = m.a - m.kh * m.a_inverse * m.kh;
-    return form_ == Form::Schur ? schur : ordered(m.a_inverse, schur);
+    return application_.form == Form::Schur ? schur : ordered(m.a_inverse, schur);
   }
 
   Map staggered_type(double mass, const Map& h) const {
-    if (form_ == Form::Schur) return number(4 * mass * mass) - h * h;
+    if (application_.form == Form::Schur) return number(4 * mass * mass) - h * h;
     return compose({.a = number(2 * mass), .a_inverse = number(0.5 / mass), .h = h, .kh = h});
   }
 
@@ -199,10 +198,7 @@ class Builder {
   }
 
   Extents extents_;
-  Form form_;
-  Dagger dagger_;
-  TimeBoundary time_boundary_;
-  std::array<double, 4> boundary_phase_;
+  Application application_;
   Links links_;
 };
 
