@@ -33,9 +33,10 @@ KOKKOS_INLINE_FUNCTION Link exponential(Link x) {
   return sum;
 }
 
-void stout_step(const GaugeField& result, const GaugeField& gauge, const StoutSmearing& smearing) {
+GaugeField stout_step(const GaugeField& gauge, const StoutSmearing& smearing) {
   const LinkHalo links(gauge, 1);
   const Box box(gauge.lattice());
+  GaugeField result(gauge.lattice());
   const LinkView smeared = result.data().links;
   const auto& [x, y, z, t] = smearing.axes;
   const PerAxis<bool> chosen = {x, y, z, t};
@@ -54,6 +55,7 @@ void stout_step(const GaugeField& result, const GaugeField& gauge, const StoutSm
         add(omega, -1.0 / 3 * (omega(0, 0) + omega(1, 1) + omega(2, 2)), unit_link());
         smeared(mu, site) = exponential(omega) * u;
       });
+  return result;
 }
 
 }  // namespace
@@ -69,15 +71,9 @@ GaugeField stout_smeared(const GaugeField& gauge, const StoutSmearing& smearing)
   check_stout(smearing);
   if (smearing.steps == 0) return gauge;
   const GaugeField start = without_staggered_phases(gauge, "the links to smear");
-  std::array<std::optional<GaugeField>, 2> fields;
-  const GaugeField* last = &start;
-  for (int step = 0; step < smearing.steps; ++step) {
-    std::optional<GaugeField>& next = fields.at(step % 2);
-    if (!next) next.emplace(gauge.lattice());
-    stout_step(*next, *last, smearing);
-    last = &*next;
-  }
-  return derived_from(start, *last);
+  GaugeField smeared = start;
+  for (int step = 0; step < smearing.steps; ++step) smeared = stout_step(smeared, smearing);
+  return derived_from(start, smeared);
 }
 
 }  // namespace kdslash
