@@ -18,19 +18,6 @@ void fill_unit(const LinkView& links, const Lattice& lattice) {
   for_each_link("kdslash::gauge::unit", lattice, KOKKOS_LAMBDA(int mu, int site) { links(mu, site) = unit_link(); });
 }
 
-void scatter(const LinkView& links, const View<std::int64_t*>& indices, const View<Link*>& values) {
-  Kokkos::parallel_for(
-      "kdslash::gauge::scatter", Range(0, static_cast<std::int64_t>(indices.size())),
-      KOKKOS_LAMBDA(std::int64_t i) { links(indices(i) & 3, indices(i) >> 2) = values(i); });
-}
-
-void collect(const LinkView& buffer, const LinkView& links, const View<std::int64_t*>& sites) {
-  Kokkos::parallel_for(
-      "kdslash::gauge::gather", Range(0, static_cast<std::int64_t>(buffer.size())), KOKKOS_LAMBDA(std::int64_t i) {
-        buffer(i & 3, i >> 2) = sites(i >> 2) < 0 ? Link{} : links(i & 3, sites(i >> 2));
-      });
-}
-
 // Gram-Schmidt on Gaussian rows is Haar-distributed. A second round removes what rounding left of their overlap.
 KOKKOS_INLINE_FUNCTION Link haar_link(const RandomStream& random) {
   Link u = {};
@@ -107,12 +94,21 @@ void GaugeField::write_links(std::span<const std::int64_t> links, std::span<cons
   const View<Link*> buffer(uninitialised("kdslash::gauge::buffer"), links.size());
   upload(buffer.data(), values);
   data().forget_origin();
-  scatter(data().links, to_device("kdslash::gauge::indices", links.data(), links.size()), buffer);
+  const auto indices = to_device("kdslash::gauge::indices", links.data(), links.size());
+  const LinkView own = data().links;
+  Kokkos::parallel_for(
+      "kdslash::gauge::scatter", Range(0, std::ssize(links)),
+      KOKKOS_LAMBDA(std::int64_t i) { own(indices(i) & 3, indices(i) >> 2) = buffer(i); });
 }
 
 std::vector<std::complex<double>> GaugeField::gather(std::span<const Coordinates> sites) const {
   const LinkView buffer(uninitialised("kdslash::gauge::buffer"), 4, sites.size());
-  collect(buffer, data().links, local_sites(lattice(), sites));
+  const auto wanted = local_sites(lattice(), sites);
+  const LinkView own = data().links;
+  Kokkos::parallel_for(
+      "kdslash::gauge::gather", Range(0, 4 * std::ssize(sites)), KOKKOS_LAMBDA(std::int64_t i) {
+        buffer(i & 3, i >> 2) = wanted(i >> 2) < 0 ? Link{} : own(i & 3, wanted(i >> 2));
+      });
   return merge_ranks(lattice(), buffer.data(), sites.size() * numbers_per_site);
 }
 
