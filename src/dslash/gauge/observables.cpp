@@ -20,12 +20,13 @@ struct Measures {
   }
 };
 
-struct Measure {
-  using value_type = Measures;
-  LinkHalo links;
-  Box box;
+}  // namespace
 
-  KOKKOS_INLINE_FUNCTION void operator()(std::int64_t site, Measures& total) const {
+GaugeObservables measure(const GaugeField& gauge) {
+  const Lattice& lattice = gauge.lattice();
+  const LinkHalo links(gauge, 1);
+  const Box box(lattice);
+  const auto add_site = KOKKOS_LAMBDA(std::int64_t site, Measures& sum) {
     const Point p = box.point(site);
     int plane = 0;
     for (int mu = 0; mu < 4; ++mu) {
@@ -33,25 +34,18 @@ struct Measure {
       for (int nu = mu + 1; nu < 4; ++nu) {
         const Link lower = u * links(LinkHalo::moved(p, 2 * mu), nu);
         const Link upper = links(p, nu) * links(LinkHalo::moved(p, 2 * nu), mu);
-        total.traces[plane++] += dot(upper, lower).re;
+        sum.traces[plane++] += dot(upper, lower).re;
       }
       const bool last = mu == 3 && p.t + box.origin.t == box.global.t - 1;
       const double error = determinant_error(u);
-      total.traces[6] += real_trace(u);
-      total.unitarity = larger(total.unitarity, unitarity_error(u));
-      total.determinant = larger(total.determinant, error);
-      total.signed_determinant = larger(total.signed_determinant, last ? determinant_error(u, -1) : error);
+      sum.traces[6] += real_trace(u);
+      sum.unitarity = larger(sum.unitarity, unitarity_error(u));
+      sum.determinant = larger(sum.determinant, error);
+      sum.signed_determinant = larger(sum.signed_determinant, last ? determinant_error(u, -1) : error);
     }
-  }
-};
-
-}  // namespace
-
-GaugeObservables measure(const GaugeField& gauge) {
-  const Lattice& lattice = gauge.lattice();
+  };
   Measures total;
-  Kokkos::parallel_reduce("kdslash::gauge::measure", Range(0, lattice.local_volume()),
-                          Measure{LinkHalo(gauge, 1), Box(lattice)}, total);
+  Kokkos::parallel_reduce("kdslash::gauge::measure", Range(0, lattice.local_volume()), add_site, total);
   sum_in_place(lattice.comm(), &total.traces, 7);
   const double norm = 3 * static_cast<double>(lattice.global_volume());
   GaugeObservables result = {.link_trace = total.traces[6] / (4 * norm),
