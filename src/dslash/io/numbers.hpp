@@ -17,23 +17,17 @@ namespace kdslash::io {
 using Complex = std::complex<double>;
 
 template <class T>
-T byte_swapped(T value) {
-  auto bytes = std::bit_cast<std::array<char, sizeof(T)>>(value);
-  std::ranges::reverse(bytes);
-  return std::bit_cast<T>(bytes);
-}
-
-template <class T>
 T load(const char* bytes, std::endian order) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return order == std::endian::native ? value : byte_swapped(value);
+  std::array<char, sizeof(T)> copy;
+  std::memcpy(copy.data(), bytes, sizeof(T));
+  if (order != std::endian::native) std::ranges::reverse(copy);
+  return std::bit_cast<T>(copy);
 }
 
 template <class T>
 void store(char* bytes, T value, std::endian order) {
-  if (order != std::endian::native) value = byte_swapped(value);
-  std::memcpy(bytes, &value, sizeof value);
+  std::memcpy(bytes, &value, sizeof(T));
+  if (order != std::endian::native) std::reverse(bytes, bytes + sizeof(T));
 }
 
 // The byte order in which a file begins with this number, if it does.
