@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <locale>
 
 #include "io/file.hpp"
 #include "kdslash/gauge_field.hpp"
@@ -28,9 +29,7 @@ inline std::string_view trim(std::string_view text) {
 
 inline std::string upper_case(std::string_view text) {
   std::string upper(text);
-  for (char& c : upper) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
+  for (char& c : upper) c = std::toupper(c, std::locale::classic());
   return upper;
 }
 

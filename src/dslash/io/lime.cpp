@@ -164,9 +164,7 @@ std::string xml_record(std::string_view type, const std::string& xml, std::uint1
 
 }  // namespace
 
-bool is_lime(std::string_view start) {
-  return start.size() >= 4 && load<std::uint32_t>(&start[0], std::endian::big) == magic;
-}
+bool is_lime(std::string_view start) { return order_of_magic(start, magic) == std::endian::big; }
 
 LinkLayout describe_lime(const File& file) {
   const Records records(file);

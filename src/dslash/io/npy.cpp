@@ -32,13 +32,12 @@ std::vector<int> parse_tuple(std::string_view text) {
   const auto end = text.find(')');
   if (!text.starts_with('(') || end == std::string_view::npos) refuse("the shape is ", excerpt(text), ", not a tuple");
   std::vector<int> sizes;
-  for (text = trim(text.substr(1, end - 1)); !text.empty();) {
-    const auto comma = std::min(text.find(','), text.size());
-    auto size = trim(text.substr(0, comma));
+  std::istringstream parts{std::string(trim(text.substr(1, end - 1)))};
+  for (std::string part; std::getline(parts, part, ',');) {
+    auto size = trim(part);
     if (size.ends_with('L')) size.remove_suffix(1);  // Python 2
     if (sizes.size() == 64) refuse("the shape has more than 64 axes");
     sizes.push_back(parse_count("an axis of the shape", size));
-    text.remove_prefix(std::min(comma + 1, text.size()));
   }
   return sizes;
 }

@@ -32,8 +32,7 @@ bool is_openqcd(std::string_view start) {
 }
 
 LinkLayout describe_openqcd(const File& file) {
-  std::string header(openqcd_header_bytes, '\0');
-  file.read(0, header);
+  const std::string header = file.read_up_to(0, openqcd_header_bytes);
   const LinkLayout layout = {.format = GaugeFormat::OpenQcd,
                              .array = {.offset = openqcd_header_bytes,
                                        .extents = header_extents(header),
