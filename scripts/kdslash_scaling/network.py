@@ -8,7 +8,7 @@ from typing import Any
 from . import InputError
 from .bench import positive, reading, shared_hardware
 from .files import read_json
-from .rows import Row
+from .rows import Row, grouped
 
 GPU_KERNEL_US = 9.0
 
@@ -56,11 +56,9 @@ def measured_networks(path: Path) -> Networks:
             raise InputError(
                 f"--comms {path} shows no network: {f'its ranks share {shares}' if shares else 'it has one rank'}"
             )
-        halos: dict[str, list[dict[str, Any]]] = {}
         sound = [entry for entry in document["results"] if entry["verified"] and not entry["noisy"]]
-        for entry in sound:
-            if entry["kind"] == "halo" and document["grid"]["xyzt".index(entry["axis"])] > 1:
-                halos.setdefault(str(entry["transport"]), []).append(entry)
+        sent = [own for own in sound if own["kind"] == "halo" and document["grid"]["xyzt".index(own["axis"])] > 1]
+        halos = grouped((str(entry["transport"]), entry) for entry in sent)
         sums = [positive(entry["time_us"]) for entry in sound if entry["kind"] == "allreduce"]
         sum_us = min(sums, default=0) / math.log2(system["ranks"])
         measured = {
