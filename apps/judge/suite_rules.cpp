@@ -19,34 +19,34 @@ double surface(const Geometry& geometry) {
 }
 
 // In the weak suite a rank's sites are fixed, and in the others those of the whole lattice.
-std::vector<std::string> departures_of(const Json& result, const Case& item, const Settings& rules) {
+std::set<std::string> departures_of(const Json& result, const Case& item, const Settings& rules) {
   const Geometry geometry = {result.at("lattice"), result.at("grid")};
   const bool weak = rules.suite == "weak";
-  std::vector<std::string> found;
+  std::set<std::string> found;
   if (weak ? geometry.local() != item.geometry.local() : geometry.global != item.geometry.global) {
-    found.emplace_back("its lattices are not the suite's");
+    found.insert("its lattices are not the suite's");
   } else if (weak && surface(geometry) < 0.999 * surface(item.geometry)) {
-    found.push_back(concat("the grid ", to_string(geometry.grid), " sends less than ", to_string(item.geometry.grid)));
+    found.insert(concat("the grid ", to_string(geometry.grid), " sends less than ", to_string(item.geometry.grid)));
   }
   // The length of a batch is planned from a trial, which other work may have slowed.
   const double calls = number(result.at("calls_per_batch")) * (weak ? result.value("iterations", 1) : 1);
   if (item.timed != Timed::Solve && calls * number(result.at("time_us")) < 1e6 * rules.batch_seconds / 4)
-    found.push_back(concat("its batches are shorter than ", rules.batch_seconds, " s"));
+    found.insert(concat("its batches are shorter than ", rules.batch_seconds, " s"));
   return found;
 }
 
-std::vector<std::string> departures_of(const Json& document, const Settings& rules) {
-  std::vector<std::string> found;
+std::set<std::string> departures_of(const Json& document, const Settings& rules) {
+  std::set<std::string> found;
   if (option_of(document, "--batches", rules.batches) < rules.batches)
-    found.push_back(concat("it has fewer than ", rules.batches, " batches"));
+    found.insert(concat("it has fewer than ", rules.batches, " batches"));
   if (rules.suite != "solvers" && option_of(document, "--batch-time", rules.batch_seconds) < rules.batch_seconds)
-    found.push_back(concat("its batches are shorter than ", rules.batch_seconds, " s"));
+    found.insert(concat("its batches are shorter than ", rules.batch_seconds, " s"));
   if (document.contains("verify") && find(document, "/burn_in/duration_s") < burn_in_seconds)
-    found.push_back(concat("its burn-in is shorter than ", burn_in_seconds, " s"));
+    found.insert(concat("its burn-in is shorter than ", burn_in_seconds, " s"));
   const Json ensemble = {{"source", "quenched"}, {"beta", 6}, {"updates", HeatBath().updates}, {"seed", 1}};
   for (const auto& [key, value] : ensemble.items()) {
     if (rules.suite == "solvers" && find(document, "/gauge/" + key) != value)
-      found.emplace_back("its links are not the suite's, which are --gauge quenched with its defaults");
+      found.insert("its links are not the suite's, which are --gauge quenched with its defaults");
   }
   return found;
 }
@@ -81,8 +81,7 @@ void Figures::of_suite(Json& document) {
   const Settings rules =
       suite_settings(suite.at("name"), document.at("system").at("ranks"), document["system"].at("gpu"));
   const std::vector<Case> cases = suite_cases(rules);
-  std::set<std::string> departures;
-  std::ranges::copy(departures_of(document, rules), std::inserter(departures, departures.end()));
+  std::set<std::string> departures = departures_of(document, rules);
   std::vector<double> rates;
   std::map<std::string, std::vector<double>> operator_rates;
   Json& results = document.at("results");
@@ -93,7 +92,7 @@ void Figures::of_suite(Json& document) {
     if (result == results.end()) continue;
     where_ = label_of(*result);
     if (volume(result->at("grid")) != *rules.ranks) throw Error("its grids do not fit its number of ranks");
-    std::ranges::copy(departures_of(*result, item, rules), std::inserter(departures, departures.end()));
+    departures.merge(departures_of(*result, item, rules));
     for (const auto& [key, value] : planned["parameters"].items()) set(result->at("parameters"), key, value);
     const double slack = number(result->at("tolerance")) / usual_tolerance(item);
     const bool is_usual = slack > 0.999 && slack < 2;
