@@ -88,11 +88,21 @@ class Builder {
       const Matrix tau3 = {{1, 0}, {0, -1}};
       twist = kron(tau3, twist) - 2 * p.kappa * p.epsilon * kron(tau1, Matrix::identity(12));
     }
+    const Map h = wilson(p.anisotropy);
+    const Map kh = number(p.kappa) * h;
     if constexpr (requires { p.csw; }) {
-      return wilson_type(p.kappa, p.anisotropy, twist, p.csw, p.csw_time);
-    } else {
-      return wilson_type(p.kappa, p.anisotropy, twist, 0, std::nullopt);
+      if (p.csw != 0 || p.csw_time.value_or(0) != 0) {
+        const auto clover = memoised<Matrix>(extents_, [*this, p](const Coordinates& x) {
+          return clover_term(extents_, links_.thin, p.kappa, p.csw, x, p.csw_time);
+        });
+        const Matrix flavours = Matrix::identity(twist.size() / 12);
+        const auto a = [=, *this](const Coordinates& x) { return oriented(kron(flavours, clover(x)) + twist); };
+        const auto a_inverse = [a](const Coordinates& x) { return inverse(a(x)); };
+        return compose({.a = local(a), .a_inverse = local(a_inverse), .h = h, .kh = kh});
+      }
     }
+    const Matrix a = oriented(Matrix::identity(twist.size()) + twist);
+    return compose({.a = uniform(a), .a_inverse = uniform(inverse(a)), .h = h, .kh = kh});
   }
 
   Map operator()(const DomainWall& p) const {
@@ -139,9 +149,7 @@ class Builder {
   }
 
   Map operator()(const Covdev& p) const {
-    return {[*this, p](const Field& psi) {
-      return covariant_hop(connection(links_.thin), p.direction, application_.dagger, psi);
-    }};
+    return {std::bind_front(covariant_hop, connection(links_.thin), p.direction, application_.dagger)};
   }
 
  private:
@@ -155,15 +163,12 @@ class Builder {
   }
 
   // A hop reads each site many times, so it keeps its input.
+  Map keeping_input(const Map& hop) const { return hop * Map{std::bind_front(memoised<Vector>, extents_)}; }
   Map wilson(double anisotropy) const {
-    return {[*this, anisotropy](const Field& psi) {
-      return wilson_hop(connection(links_.thin, anisotropy), application_.dagger, memoised(extents_, psi));
-    }};
+    return keeping_input({std::bind_front(wilson_hop, connection(links_.thin, anisotropy), application_.dagger)});
   }
   Map staggered(const LinkField& links, int length) const {
-    return {[*this, links, length](const Field& psi) {
-      return staggered_hop(connection(links), length, application_.dagger, memoised(extents_, psi));
-    }};
+    return keeping_input({std::bind_front(staggered_hop, connection(links), length, application_.dagger)});
   }
 
   Map compose(const Terms& m) const {
@@ -178,23 +183,6 @@ class Builder {
   Map staggered_type(double mass, const Map& h) const {
     if (application_.form == Form::Schur) return number(4 * mass * mass) - h * h;
     return compose({.a = number(2 * mass), .a_inverse = number(0.5 / mass), .h = h, .kh = h});
-  }
-
-  Map wilson_type(double kappa, double anisotropy, const Matrix& twist, double csw,
-                  std::optional<double> csw_time) const {
-    const Map h = wilson(anisotropy);
-    const Map kh = number(kappa) * h;
-    if (csw == 0 && csw_time.value_or(0) == 0) {
-      const Matrix a = oriented(Matrix::identity(twist.size()) + twist);
-      return compose({.a = uniform(a), .a_inverse = uniform(inverse(a)), .h = h, .kh = kh});
-    }
-    const auto clover = memoised<Matrix>(extents_, [=, *this](const Coordinates& x) {
-      return clover_term(extents_, links_.thin, kappa, csw, x, csw_time);
-    });
-    const Matrix flavours = Matrix::identity(twist.size() / 12);
-    const auto a = [=, *this](const Coordinates& x) { return oriented(kron(flavours, clover(x)) + twist); };
-    return compose(
-        {.a = local(a), .a_inverse = local([a](const Coordinates& x) { return inverse(a(x)); }), .h = h, .kh = kh});
   }
 
   Extents extents_;
