@@ -57,15 +57,13 @@ LinkField memoised_links(const Extents& extents, const LinkField& links) {
   return [axes](const Coordinates& x, int mu) { return axes.at(mu)(x); };
 }
 
-LinkField fat(const Extents& extents, const LinkField& thin, const Weights& weights) {
-  const Walker walker = {extents, thin};
-  return memoised_links(extents,
+LinkField fat(const Walker& walker, const Weights& weights) {
+  return memoised_links(walker.extents,
                         [walker, weights](const Coordinates& x, int mu) { return walker.staples(weights, x, mu, 0); });
 }
 
-LinkField naik(const Extents& extents, const LinkField& thin, double weight) {
-  const Walker walker = {extents, thin};
-  return memoised_links(extents, [walker, weight](const Coordinates& x, int mu) {
+LinkField naik(const Walker& walker, double weight) {
+  return memoised_links(walker.extents, [walker, weight](const Coordinates& x, int mu) {
     const Step along = {mu, 1};
     return weight * walker.path(x, {along, along, along});
   });
@@ -107,11 +105,11 @@ Matrix clover_term(const Extents& extents, const LinkField& links, double kappa,
 
 LinkField asqtad_fat(const Extents& extents, const LinkField& thin, double tadpole) {
   const auto per = [&](int extra_links) { return std::pow(tadpole, -extra_links); };
-  return fat(extents, thin, {{5.0 / 8, per(2) / 16, per(4) / 64, per(6) / 384}, -per(4) / 16});
+  return fat({extents, thin}, {{5.0 / 8, per(2) / 16, per(4) / 64, per(6) / 384}, -per(4) / 16});
 }
 
 LinkField asqtad_long(const Extents& extents, const LinkField& thin, double tadpole) {
-  return naik(extents, thin, -std::pow(tadpole, -2) / 24);
+  return naik({extents, thin}, -std::pow(tadpole, -2) / 24);
 }
 
 LinkField stout(const Extents& extents, const LinkField& thin, const StoutSmearing& smearing) {
@@ -130,8 +128,8 @@ std::pair<LinkField, LinkField> hisq_links(const Extents& extents, const LinkFie
   const LinkField unitary = memoised_links(extents, [walker](const Coordinates& x, int mu) {
     return unitary_part(walker.staples({{1.0 / 8, 1.0 / 16, 1.0 / 64, 1.0 / 384}, 0}, x, mu, 0));
   });
-  return {fat(extents, unitary, {{1 + naik_epsilon / 8, 1.0 / 16, 1.0 / 64, 1.0 / 384}, -1.0 / 8}),
-          naik(extents, unitary, -(1 + naik_epsilon) / 24)};
+  return {fat({extents, unitary}, {{1 + naik_epsilon / 8, 1.0 / 16, 1.0 / 64, 1.0 / 384}, -1.0 / 8}),
+          naik({extents, unitary}, -(1 + naik_epsilon) / 24)};
 }
 
 }  // namespace kdslash::reference
