@@ -42,9 +42,12 @@ double Sensors::joules() const {
   return counts ? static_cast<double>(millijoules) / 1e3 : NAN;
 }
 
-void Sensors::open(const std::string& uuid) {
+Sensors::Sensors(const std::vector<RankInfo>& ranks) {
+  const std::string uuid = "GPU-" + ranks.at(rank_in()).device_id;
   nvmlDevice_t device = nullptr;
-  if (started() && KDSLASH_NVML_CALL(nvmlDeviceGetHandleByUUID, ("GPU-" + uuid).c_str(), &device)) device_ = device;
+  if (started() && KDSLASH_NVML_CALL(nvmlDeviceGetHandleByUUID, uuid.c_str(), &device)) device_ = device;
+  // Ranks that share a GPU would each count all of its energy.
+  if (!ranks_share_a_gpu(ranks)) start_joules_ = joules();
 }
 
 void Sensors::sample() {
@@ -74,16 +77,10 @@ void Sensors::sample() {
 
 std::string Sensors::driver() { return ""; }
 double Sensors::joules() const { return NAN; }
-void Sensors::open(const std::string& /*uuid*/) {}
+Sensors::Sensors(const std::vector<RankInfo>& /*ranks*/) {}
 void Sensors::sample() {}
 
 #endif
-
-// Ranks that share a GPU would each count all of its energy.
-Sensors::Sensors(const std::vector<RankInfo>& ranks) {
-  open(ranks.at(rank_in()).device_id);
-  if (!ranks_share_a_gpu(ranks)) start_joules_ = joules();
-}
 
 std::optional<double> Sensors::energy(int runs, const std::function<void()>& run_again) const {
   if (std::isnan(all_reduce(MPI_COMM_WORLD, start_joules_, MPI_SUM))) return std::nullopt;

@@ -22,7 +22,6 @@ class Sensors {
   std::optional<double> energy(int runs, const std::function<void()>& run_again) const;
 
  private:
-  void open(const std::string& uuid);
   double joules() const;  // not a number without a counter
 
   [[maybe_unused]] void* device_ = nullptr;
