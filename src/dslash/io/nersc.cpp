@@ -77,18 +77,16 @@ LinkLayout describe_nersc(const File& file) {
 Encoding nersc_encoding(const GaugeField& gauge, const GaugeObservables& observables) {
   const Extents& extents = gauge.lattice().global();
   const std::optional<ChainRecord> chain = gauge.chain();
-  std::ostringstream text;
-  text.imbue(std::locale::classic());
-  text << "BEGIN_HEADER\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU3_GAUGE_3x3\nSTORAGE_FORMAT = 1.0\n";
-  for (int axis = 0; axis < 4; ++axis) text << "DIMENSION_" << axis + 1 << " = " << extents[axis] << '\n';
-  for (int axis = 0; axis < 4; ++axis) text << "BOUNDARY_" << axis + 1 << " = PERIODIC\n";
+  std::string start = "BEGIN_HEADER\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU3_GAUGE_3x3\nSTORAGE_FORMAT = 1.0\n";
+  for (int axis = 0; axis < 4; ++axis) start += concat("DIMENSION_", axis + 1, " = ", extents[axis], '\n');
+  for (int axis = 0; axis < 4; ++axis) start += concat("BOUNDARY_", axis + 1, " = PERIODIC\n");
   // Ten decimals hide the rounding of the sums, which depends on the grid. Grid requires a SEQUENCE_NUMBER.
-  text << std::fixed << std::setprecision(10) << "LINK_TRACE = " << observables.link_trace
-       << "\nPLAQUETTE = " << observables.plaquette << "\nCHECKSUM = ";
+  start += concat(std::fixed, std::setprecision(10), "LINK_TRACE = ", observables.link_trace,
+                  "\nPLAQUETTE = ", observables.plaquette, "\nCHECKSUM = ");
   const std::string rest = concat("\nENSEMBLE_ID = unknown\nSEQUENCE_NUMBER = ", chain ? chain->update : 0,
                                   chain ? "\nKDSLASH_CHAIN = " + chain_text(*chain) : "",
                                   "\nCREATOR = kdslash\nFLOATING_POINT = IEEE64BIG\nEND_HEADER\n");
-  const auto frame = [start = text.str(), rest](const Checksum& sum) { return Frame{start + sum.text() + rest, ""}; };
+  const auto frame = [start, rest](const Checksum& sum) { return Frame{start + sum.text() + rest, ""}; };
   return {std::endian::big, ChecksumKind::Nersc, frame};
 }
 
