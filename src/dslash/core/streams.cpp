@@ -49,6 +49,14 @@ void order_after(const Space& later, const Space& earlier) {
   queued.hold(later);
 }
 
+// HIP's graphs stay off until they have been run. A Kokkos tool would not see the kernels of a graph, and its fences
+// cannot be recorded.
+#ifdef KOKKOS_ENABLE_CUDA
+bool Graph::available() { return !Kokkos::Tools::profileLibraryLoaded(); }
+#else
+bool Graph::available() { return false; }
+#endif
+
 #ifdef KDSLASH_VENDOR
 
 using NativeEvent = KDSLASH_VENDOR(Event_t);
@@ -79,14 +87,6 @@ bool Event::passed() const {
 void Event::hold(const Space& space) const {
   KDSLASH_CALL(StreamWaitEvent, stream_of(space), static_cast<NativeEvent>(native_), 0);
 }
-
-// HIP's graphs stay off until they have been run. A Kokkos tool would not see the kernels of a graph, and its fences
-// cannot be recorded.
-#ifdef KOKKOS_ENABLE_CUDA
-bool Graph::available() { return !Kokkos::Tools::profileLibraryLoaded(); }
-#else
-bool Graph::available() { return false; }
-#endif
 
 Graph::Graph(const std::function<void()>& work) {
   const std::scoped_lock lock(recording);
@@ -122,8 +122,6 @@ void watch_stream() {
 #else
 
 void watch_stream() {}
-
-bool Graph::available() { return false; }
 
 Graph::Graph(const std::function<void()>& /*work*/) {
   throw Error(concat("the ", Space::name(), " back end has no graphs"));
