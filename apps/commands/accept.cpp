@@ -17,9 +17,8 @@ void check_before_suite(const Settings& settings, const Extents& grid, Report& r
   check_operators(step(accepts_verify), report);
   // The keys of verify make room for those of the suite.
   for (const char* key : {"gauge", "results", "verified"}) {
-    const Json value = json.at(key);
+    json.at("verify")[key] = json.at(key);
     json.erase(key);
-    json["verify"][key] = value;
   }
   Figures().of_verify(json["verify"]);
   json["complete"] = false;

@@ -29,10 +29,9 @@ nlohmann::json earlier_part(const std::string& path) try {
 // Those up to that of update `last`, if they are of the chain that `now` describes.
 std::vector<double> earlier_plaquettes(const nlohmann::json& earlier, const nlohmann::json& now,
                                        std::int64_t last) try {
-  for (const char* key : {"beta", "seed", "lattice"}) {
-    if (earlier.at(key) != now.at(key)) return {};
+  for (const char* path : {"/beta", "/seed", "/lattice", "/gauge/source"}) {
+    if (const nlohmann::json::json_pointer key(path); earlier.at(key) != now.at(key)) return {};
   }
-  if (earlier.at("gauge").at("source") != now.at("gauge").at("source")) return {};
   auto all = earlier.at("plaquettes").get<std::vector<double>>();
   const std::int64_t count = last + 1 - earlier.at("first_update").get<std::int64_t>();
   if (count < 0 || count > std::ssize(all)) return {};
