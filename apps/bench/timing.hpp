@@ -24,10 +24,7 @@ inline void start_together(MPI_Comm comm = MPI_COMM_WORLD) {
 
 inline double time_batch(const std::function<void()>& call, int calls, MPI_Comm comm = MPI_COMM_WORLD) {
   start_together(comm);
-  const double own = seconds_of([&] {
-    for (int i = 0; i < calls; ++i) call();
-  });
-  return slowest(own, comm);
+  return slowest(seconds_of(call, calls), comm);
 }
 
 // Makes the first call, which may tune and allocate, then warms up. Returns the calls that fill a batch.

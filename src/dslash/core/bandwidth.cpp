@@ -57,9 +57,7 @@ double copy_bandwidth(MPI_Comm comm) {
   double best = 0;
   for (int trial = 0; trial < 8; ++trial) {
     watched(MPI_Barrier, comm);
-    const double own = seconds_of([&] {
-      for (int i = 0; i < repeats; ++i) (trial % 2 == 0 ? kernel_copy : platform_copy)(to, from);
-    });
+    const double own = seconds_of([&] { (trial % 2 == 0 ? kernel_copy : platform_copy)(to, from); }, repeats);
     best = std::max(best, moved / all_reduce(comm, own, MPI_MAX));
   }
   return best;

@@ -114,10 +114,10 @@ bool has_memory(MPI_Comm comm, double bytes) {
   }
 }
 
-double seconds_of(const std::function<void()>& work) {
+double seconds_of(const std::function<void()>& work, int calls) {
   fence();
   const double start = MPI_Wtime();
-  work();
+  for (int i = 0; i < calls; ++i) work();
   fence();
   return MPI_Wtime() - start;
 }

@@ -87,7 +87,7 @@ void prefer_huge_pages(void* memory, std::size_t bytes);
 // Collective.
 double copy_bandwidth(MPI_Comm comm);
 
-// The time of some work on this rank, from an idle device to an idle device.
-double seconds_of(const std::function<void()>& work);
+// The time of so many calls of some work on this rank, from an idle device to an idle device.
+double seconds_of(const std::function<void()>& work, int calls = 1);
 
 }  // namespace kdslash

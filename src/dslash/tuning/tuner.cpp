@@ -10,10 +10,7 @@ namespace {
 LaunchShape search(MPI_Comm comm, const LaunchCase& launch, const std::function<void(const LaunchShape&)>& run) {
   const Region region("kdslash::tune");
   const auto seconds = [&](const LaunchShape& shape, int calls) {
-    const double own = seconds_of([&] {
-      for (int i = 0; i < calls; ++i) run(shape);
-    });
-    return all_reduce(comm, own, MPI_MAX) / calls;
+    return all_reduce(comm, seconds_of([&] { run(shape); }, calls), MPI_MAX) / calls;
   };
   run(default_shape(launch));  // a kernel's first launch is slow
   const auto calls = static_cast<int>(std::clamp(1e-3 / seconds(default_shape(launch), 1), 1.0, 10.0));
