@@ -36,11 +36,7 @@ Field wilson_hop(const Connection& connection, Dagger dagger, const Field& psi) 
   }
   return [=](const Coordinates& x) {
     Vector sum;
-    for (const auto& [step, projector] : legs) {
-      const Vector leg = projector.apply(connection.apply_link(psi, x, step), 3);
-      sum.resize(leg.size());
-      add_to(sum, 1, leg);
-    }
+    for (const auto& [step, projector] : legs) add_to(sum, 1, projector.apply(connection.apply_link(psi, x, step), 3));
     return sum;
   };
 }
@@ -51,7 +47,6 @@ Field staggered_hop(const Connection& connection, int length, Dagger dagger, con
     for (int mu = 0; mu < 4; ++mu) {
       Vector difference = connection.apply_link(psi, x, {mu, length});
       add_to(difference, -1, connection.apply_link(psi, x, {mu, -length}));
-      sum.resize(difference.size());
       add_to(sum, (dagger == Dagger::Yes ? -1 : 1) * staggered_phase(x, mu), difference);
     }
     return sum;

@@ -149,6 +149,7 @@ const Matrix& gamma5() {
 }
 
 void add_to(Vector& y, Complex factor, const Vector& x) {
+  if (y.empty()) y.resize(x.size());
   for (size_t i = 0; i < y.size(); ++i) y[i] += factor * x[i];
 }
 

@@ -87,7 +87,7 @@ Matrix inverse(Matrix a);
 const Matrix& gamma_matrix(int mu);
 const Matrix& gamma5();
 
-// y += factor x
+// y += factor x. An empty y counts as zeros.
 void add_to(Vector& y, Complex factor, const Vector& x);
 
 }  // namespace kdslash::reference
