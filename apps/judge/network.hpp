@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "core/message.hpp"
 #include "judge/statistics.hpp"
 
 namespace kdslash::app {
@@ -51,11 +52,9 @@ inline void sort_into_kinds(std::vector<NetworkLink>& links) {
   }
   for (NetworkLink& link : links) {
     const std::set<int>& ranks = ranks_on[link.hosts[0]];
-    const auto place = [&](int end) {
-      return std::to_string(std::distance(ranks.begin(), ranks.find(link.ranks[end])));
-    };
+    const auto place = [&](int end) { return std::distance(ranks.begin(), ranks.find(link.ranks[end])); };
     link.kind += link.leaves_host() ? " between hosts" : " inside a host";
-    if (!link.leaves_host() && ranks_on.size() >= 3) link.kind += ", places " + place(0) + " and " + place(1);
+    if (!link.leaves_host() && ranks_on.size() >= 3) link.kind += concat(", places ", place(0), " and ", place(1));
   }
 }
 
@@ -66,15 +65,15 @@ struct Usual {
 
 // The median of each kind. Of two middle values it takes the better, so that one of two links can be found slow.
 inline std::map<std::string, Usual> usual_by_kind(const std::vector<NetworkLink>& links) {
-  std::map<std::string, std::array<std::vector<double>, 2>> figures;
+  std::map<std::string, std::vector<double>> latencies, rates;
   for (const NetworkLink& link : links) {
-    figures[link.kind][0].push_back(link.latency_us);
-    figures[link.kind][1].push_back(link.gb_s);
+    latencies[link.kind].push_back(link.latency_us);
+    rates[link.kind].push_back(link.gb_s);
   }
   std::map<std::string, Usual> usual;
-  for (auto& [kind, both] : figures) {
-    for (auto& values : both) std::ranges::sort(values);
-    usual[kind] = {both[0][(both[0].size() - 1) / 2], both[1][both[1].size() / 2]};
+  for (auto& [kind, all] : rates) {
+    std::ranges::sort(all);
+    usual[kind] = {lower_median(latencies[kind]), all[all.size() / 2]};
   }
   return usual;
 }
