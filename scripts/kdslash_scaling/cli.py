@@ -45,27 +45,6 @@ def _output(text: str) -> Path:
     return Path(text)
 
 
-def _add_run_options(run: argparse.ArgumentParser) -> None:
-    add = run.add_argument
-    add("--mode", type=str.lower, choices=["weak", "strong"], help="fix --local-lattice, or --lattice")
-    add("--ranks", required=True, type=_counts, metavar="N,N,...", help="one point for each count")
-    add(
-        "--out", required=True, type=_output, metavar="DIR", help="the study's folder; a study already there is resumed"
-    )
-    add("--launcher", default="mpirun", type=str.lower, choices=["mpirun", "slurm", "pbs"], help="default: mpirun")
-    add(
-        "--launcher-options",
-        default=[],
-        action="extend",
-        type=shlex.split,
-        metavar="TEXT",
-        help="more options for mpirun, srun or mpiexec",
-    )
-    add("--mpirun", default="mpirun", metavar="PROGRAM", help="default: the one on PATH")
-    add("--check-with", metavar="FILE", help="a host build that checks the points, on a login node without a GPU")
-    add("--dry-run", action="store_true", help="check the points and write their scripts; start nothing")
-
-
 def _with_batch_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument_group("Slurm and PBS").add_argument
     add("--site", metavar="NAME|FILE", help=f"{', '.join(site_names())}, or a profile of your own; default: generic")
@@ -89,7 +68,24 @@ def _parser() -> argparse.ArgumentParser:
         "solve, accept, verify or comms.",
         epilog="Example: scaling.py run --mode weak --ranks 1,2 --out weak -- --local-lattice 16x16x16x16",
     )
-    _add_run_options(run)
+    add = run.add_argument
+    add("--mode", type=str.lower, choices=["weak", "strong"], help="fix --local-lattice, or --lattice")
+    add("--ranks", required=True, type=_counts, metavar="N,N,...", help="one point for each count")
+    add(
+        "--out", required=True, type=_output, metavar="DIR", help="the study's folder; a study already there is resumed"
+    )
+    add("--launcher", default="mpirun", type=str.lower, choices=["mpirun", "slurm", "pbs"], help="default: mpirun")
+    add(
+        "--launcher-options",
+        default=[],
+        action="extend",
+        type=shlex.split,
+        metavar="TEXT",
+        help="more options for mpirun, srun or mpiexec",
+    )
+    add("--mpirun", default="mpirun", metavar="PROGRAM", help="default: the one on PATH")
+    add("--check-with", metavar="FILE", help="a host build that checks the points, on a login node without a GPU")
+    add("--dry-run", action="store_true", help="check the points and write their scripts; start nothing")
     _with_batch_options(run)
     report = commands.add_parser(
         "report",
