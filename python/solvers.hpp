@@ -104,6 +104,11 @@ inline void bind_solvers(nb::module_& module) {
       .def_ro("residual", &SolveResult::residual)
       .def_ro("seconds", &SolveResult::seconds)
       .def_prop_ro("sloppy", [](const SolveResult& result) { return name(result.sloppy); })
+      .def_prop_ro("link_precision",
+                   [](const SolveResult& result) {
+                     return result.link_precision ? std::optional(name_of_choice(*result.link_precision))
+                                                  : std::nullopt;
+                   })
       .def_ro("raised_precision", &SolveResult::raised_precision)
       .def_ro("setup_seconds", &SolveResult::setup_seconds)
       .def_prop_ro("solver", [](const SolveResult& result) { return name(result.method); })

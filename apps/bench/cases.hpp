@@ -52,7 +52,8 @@ void take_suite_defaults(Settings& settings);
 Settings suite_settings(const std::string& suite, int ranks, bool gpu);
 
 inline Case coarse_case(const Settings& settings, const Action& action, const Geometry& geometry) {
-  for (const char* option : {"--form", "--precision", "--reconstruct", "--dagger", "--halo-precision"}) {
+  for (const char* option :
+       {"--form", "--precision", "--reconstruct", "--dagger", "--halo-precision", "--link-precision"}) {
     if (settings.has(option)) throw Error(concat("--coarse and ", option, " do not go together; leave one out"));
   }
   Case item = {action, Form::Full, operator_options(settings, action), geometry, Transport::Auto, Timed::Coarse};

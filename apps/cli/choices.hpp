@@ -28,6 +28,11 @@ inline std::vector<OperatorOptions> storages(const Settings& settings, const Act
   return all;
 }
 
+// How a table names the links.
+inline std::string links_text(const OperatorOptions& options) {
+  return options.link_precision ? name_of_choice(*options.link_precision) : name_of_choice(options.reconstruct);
+}
+
 // The options that only some actions use.
 inline std::vector<std::string> own_options(Action action) {
   auto options = mapped(parameters(action), [](const Parameter& parameter) { return "--" + parameter.name; });
@@ -98,7 +103,10 @@ inline std::vector<Action> usable_actions(const Settings& settings) {
     if (barred) left_out.emplace_back(name(action));
     std::vector<Form> forms = settings.forms;
     std::erase_if(forms, [&](Form form) { return barred || !has_form(action, form); });
-    for (const Form form : forms) check_operator(action, form, operator_options(settings, action));
+    OperatorOptions options = operator_options(settings, action);
+    // There they are the links of the iterations, which the solver judges.
+    if (settings.command == solve || settings.command == pion) options.link_precision.reset();
+    for (const Form form : forms) check_operator(action, form, options);
     if (forms.empty()) continue;
     if (const std::string doubt = describe(action).doubt; !doubt.empty()) warn(MPI_COMM_WORLD, doubt);
     check_link_sources(settings, action);

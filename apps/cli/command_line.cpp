@@ -252,6 +252,10 @@ Settings completed(Settings s) {
   require_multiples("--bytes", s.bytes, 32);
   if (s.command == pion) s.task.masses = s.pion.masses;
   if (!s.forms.empty()) s.task.form = s.forms.front();
+  const bool iterates = s.command == solve || s.command == pion || s.command == eigen;
+  if (s.options.link_precision && !s.suite.empty()) throw Error("--suite fixes the links; leave --link-precision out");
+  if (s.options.link_precision && !iterates && !s.has("--precision")) s.precisions = {Precision::Half};
+  if (s.options.link_precision && !s.has("--reconstruct")) s.reconstructs = {Reconstruct::Eighteen};
   if (!s.precisions.empty()) s.options.precision = s.precisions.front();
   if (!s.reconstructs.empty()) s.options.reconstruct = s.reconstructs.front();
   s.task.dagger = s.dagger ? Dagger::Yes : Dagger::No;

@@ -14,8 +14,8 @@ std::string operator_label(const Case& item) {
 }
 
 std::vector<std::string> case_cells(const Case& item) {
-  return {operator_label(item), form_name(item), std::string(name(item.options.precision)),
-          concat(static_cast<int>(item.options.reconstruct)), to_string(item.geometry.global)};
+  return {operator_label(item), form_name(item), std::string(name(item.options.precision)), links_text(item.options),
+          to_string(item.geometry.global)};
 }
 
 // The columns of case_cells, as wide as the cases need, and then others.

@@ -106,7 +106,7 @@ void check_memory(const Settings& settings, const Geometry& geometry, const std:
 Table make_table(const Settings& settings, const std::vector<Action>& actions) {
   std::vector<Table::Column> columns = {{"operator", -1}, {"form", -1}};
   for (const OperatorOptions& options : checked_storages(settings, actions.front()))
-    columns.push_back({concat(name(options.precision), '/', static_cast<int>(options.reconstruct)), 8});
+    columns.push_back({concat(name(options.precision), '/', links_text(options)), 8});
   columns.push_back({"check", -1});
   Table table(columns);
   for (const Action& action : actions) {

@@ -39,7 +39,8 @@ inline std::string identity(Json result, const Json& document, bool per_rank) {
     return values({"operator", "parameters", "rhs", "tolerance", "shifts", "masses", "source"}) +
            size_of(result, false) + result.value("form", "full");
   return concat(canonical(label_of(result)), ' ', result.value("temporal_gauge", false),
-                canonical(result.value("halo_precision", "")), ' ', size_of(result, per_rank));
+                canonical(result.value("halo_precision", "") + result.value("link_precision", "")), ' ',
+                size_of(result, per_rank));
 }
 
 // The plaquette tells ensembles apart: it moves by this much if β does by 0.02. Unknown links are taken to be alike.

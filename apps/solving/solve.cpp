@@ -78,6 +78,8 @@ void take_medians(SolveResult& result, const std::vector<SolveResult>& all, Repo
 Json describe_halo(const SolverPlan& plan, const Links& links, const SolveResult& result) {
   OperatorOptions options = plan.options;
   options.precision = result.sloppy;
+  options.link_precision = result.link_precision;
+  if (options.link_precision) options.reconstruct = Reconstruct::Eighteen;
   const Operator dirac = make_operator(links.gauge(), links.attach(plan.action), options);
   FermionField in = dirac.make_field(options.parity), out = dirac.make_field(options.parity);
   fill_random(in, 1);

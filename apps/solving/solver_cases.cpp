@@ -111,6 +111,7 @@ void Runner::time_solves(const GaugeField& gauge, const Case& item, Json& result
                    {"time_s", seconds},
                    {"sloppy", name(last.sloppy)},
                    {"raised_precision", last.raised_precision}});
+    if (last.link_precision) result["link_precision"] = name_of_choice(*last.link_precision);
   }
   result.update(describe_check(judge_solutions(gauge, item, source_seed(settings_), x, b)));
 }

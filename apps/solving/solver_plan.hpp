@@ -108,7 +108,7 @@ inline void report_problem(const Settings& settings, const SolverPlan& plan, Rep
 // Adds the problem and the outcome to the report, and returns the exit status.
 inline int report_solve(const Settings& settings, const SolverPlan& plan, const Links& links, const SolveResult& result,
                         Report& report) {
-  const Method first = method_of(settings, plan);
+  const Method first = result.method == Method::BlockCg ? result.method : method_of(settings, plan);
   const double gb_s = result.seconds > 0 ? result.bytes / result.seconds / 1e9 : 0;
   Json& json = report.json();
   report_problem(settings, plan, report);
@@ -120,6 +120,8 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   json["gb_s"] = gb_s;
   json["gflops"] = result.seconds > 0 ? result.flops / result.seconds / 1e9 : 0;
   json["sloppy"] = name(settings.solver.sloppy.value_or(result.sloppy));
+  json.erase("link_precision");
+  if (result.link_precision) json["link_precision"] = name_of_choice(*result.link_precision);
   json["raised_precision"] = result.raised_precision;
   json["changed_method"] = result.changed_method;
   json["solver"] = name(result.method);
@@ -131,9 +133,10 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   for (const SourceResult& source : result.sources)
     json["sources"].push_back(
         {{"iterations", source.iterations}, {"residual", source.residual}, {"converged", source.converged}});
-  report.print("solver", concat(name(first), first != result.method ? concat(", then ", name(result.method), ',') : "",
-                                " in ", text_of(json["sloppy"]), result.raised_precision ? ", then double" : "",
-                                " precision, tolerance ", settings.solver.tolerance));
+  report.print("solver",
+               concat(name(first), first != result.method ? concat(", then ", name(result.method), ',') : "", " in ",
+                      text_of(json["sloppy"]), result.raised_precision ? ", then double" : "", " precision",
+                      result.link_precision ? " on quarter links" : "", ", tolerance ", settings.solver.tolerance));
   if (!levels.empty()) report.print("levels", join(levels));
   report.record("converged", result.converged, result.converged ? "yes" : "no");
   report.record("iterations", result.iterations, concat(result.iterations));

@@ -15,7 +15,8 @@ struct EigenOptions {
   int count = 8;
   double tolerance = 1e-10;     // on |A v - λ v|, for |v| = 1
   int max_iterations = 100000;  // applications of A to any one vector
-  // Of the rounds that follow the Lanczos pass; by default single. It rises by itself, and does not limit the accuracy.
+  // Of the rounds that follow the Lanczos pass, and of that too if it can reach the tolerance; by default single. It
+  // rises by itself, and does not limit the accuracy.
   std::optional<Precision> sloppy = std::nullopt;
   std::function<void(int iteration, double residual)> progress = nullptr;
 };

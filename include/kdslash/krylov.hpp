@@ -21,6 +21,8 @@ class LinearOperator {
   AdjointOperator adjoint() const;
   // Whether it is Hermitian and positive definite.
   virtual bool positive() const { return false; }
+  // Whether its eigenvalues fill a disc around 1 that reaches to about 0, which BiCgStab makes use of.
+  virtual bool around_one() const { return false; }
   // The systems that it applies at once, one to each slice of a field. They get their own scalars and convergence.
   virtual int sources() const { return 1; }
 

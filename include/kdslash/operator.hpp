@@ -13,6 +13,8 @@ namespace kdslash {
 
 // The reals stored of each link; for ImprovedStaggered, of each long link, which takes one more if it has a phase.
 enum class Reconstruct : std::uint8_t { Eighteen = 18, Twelve = 12, Eight = 8 };
+// Quarter rounds each of a link's 18 reals to 8 bits, and each of a long link's to 4, in place of any Reconstruct.
+enum class LinkPrecision : std::uint8_t { Quarter };
 enum class TimeBoundary : std::uint8_t { Periodic, Antiperiodic };
 
 // Times a kernel's launch shapes at its first use and keeps the fastest. The shape never changes a result.
@@ -42,11 +44,15 @@ struct OperatorOptions {
   // psi(x + L mu) = exp(i pi phase[mu]) psi(x), in t on top of `time_boundary`.
   std::array<double, 4> boundary_phase = {};
   StoutSmearing stout = {};  // of the links, before anything is built from them
+  // Where that is narrower than `precision`, which must be Half, or for staggered fermions Half or Double. A Solver
+  // uses it in its iterations alone.
+  std::optional<LinkPrecision> link_precision = std::nullopt;
 };
 
 void list_options(OperatorOptions& o, const auto& option) {
   option("precision", o.precision, "Storage");
   option("reconstruct", o.reconstruct, "Reals stored of a link");
+  option("link-precision", o.link_precision, "Links of about 8 bits a real; in a solve, those of the iterations");
   option("rhs", o.rhs, "Sources at once, for the one-flavour 4D operators", 1, max_slices);
   option("halo-precision", o.halo_precision,
          "Of the faces, if narrower than the fields; in a solve, of the iterations");

@@ -11,20 +11,20 @@
 
 namespace kdslash {
 
-// Cg runs on the normal equations, or for staggered fermions on the Schur operator itself. Gcr is flexible GCR, and
-// Multigrid is that with a multigrid cycle as its preconditioner.
-enum class Method : std::uint8_t { Cg, BiCgStab, Gcr, Multigrid };
+// Cg runs on the normal equations, or for staggered fermions on the Schur operator itself. In BlockCg, the sources
+// share one Krylov space. Gcr is flexible GCR, and Multigrid is that with a multigrid cycle as its preconditioner.
+enum class Method : std::uint8_t { Cg, BiCgStab, Gcr, BlockCg, Multigrid };
 
 inline Choices<Method> choices_of(Method) {
   using enum Method;
-  return {{"cg", Cg}, {"bicgstab", BiCgStab}, {"gcr", Gcr}, {"multigrid", Multigrid}};
+  return {{"cg", Cg}, {"bicgstab", BiCgStab}, {"gcr", Gcr}, {"block-cg", BlockCg}, {"multigrid", Multigrid}};
 }
 
 std::vector<Method> all_methods();
 std::string_view name(Method method);
 // The one that a solver starts with unless it is told otherwise: BiCgStab for Wilson and Clover, else Cg.
 Method default_method(const Action& action);
-// Only Cg applies to the 5D operators, whose spectrum surrounds the origin, and nothing applies to Covdev.
+// Only Cg and BlockCg apply to the 5D operators, whose spectrum surrounds the origin, and nothing applies to Covdev.
 // Multigrid is for Wilson, Clover, TwistedMass and TwistedClover.
 bool has_method(const Action& action, Method method);
 
@@ -72,7 +72,8 @@ struct SolverOptions {
 void list_options(SolverOptions& o, const auto& option) {
   option("tolerance", o.tolerance, "Bound on the true residual |b - Mx| / |b|", above_zero);
   option("max-iterations", o.max_iterations, "Give up after this many; by default only when it gets no further", 1);
-  option("solver", o.method, "The method; auto starts with bicgstab or cg, and may turn to multigrid", "auto");
+  option("solver", o.method, "The method; auto starts with bicgstab or cg, and may take block-cg or turn to multigrid",
+         "auto");
   option("sloppy", o.sloppy, "Precision of the iterations, which rises if it must", "auto");
   option("deflate", o.deflate, "Find so many low modes first, and take them out of every solve", 0, max_modes);
   list_options(o.multigrid, option);
@@ -130,6 +131,7 @@ struct [[nodiscard]] SolveResult {
   double setup_seconds = 0;                // that the solver has spent on modes or levels so far; not part of `seconds`
   Method method = Method::Cg;              // the last that was used
   std::vector<Level> levels = {};          // if multigrid was
+  std::optional<LinkPrecision> link_precision = std::nullopt;  // if it iterated on narrow links
 };
 
 // Adds one solve to the totals of several, which keep the first failure.

@@ -20,7 +20,7 @@ class Operator(OnLinks[_core.Operator]):
     Parameters: `kappa`, `csw`, `csw_time`, `mu`, `epsilon`, `anisotropy`, `mass`, `m5`, `ls`, `b5`, `c5`, `tadpole`,
     `naik_epsilon`, `direction`, and `fat` and `long` as `Gauge`s.
     Options: `precision`, `reconstruct`, `time_boundary`, `boundary_phase`, `stout_rho`, `stout_steps`, `stout_axes`,
-    `rhs`, `parity`, `temporal_gauge`, `halo_precision`, `tune` and `tune_cache`.
+    `rhs`, `parity`, `temporal_gauge`, `halo_precision`, `link_precision`, `tune` and `tune_cache`.
     """
 
     def __init__(self, gauge: Gauge, operator: str = "wilson", **options: object) -> None:

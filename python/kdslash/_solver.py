@@ -25,6 +25,7 @@ class Solution:
     seconds: float
     failure: str  # why it did not converge
     sloppy: str  # the narrowest precision in which it iterated
+    link_precision: str | None  # "quarter" if it iterated on narrow links
     raised_precision: bool  # whether it had to go on in double
     solver: str  # the last method that was used
     setup_seconds: float  # that the solver has spent on modes or multigrid so far; not part of `seconds`

@@ -36,6 +36,7 @@ class Case:
     grid: Extents
     transport: str
     halo_precision: str  # if narrower than the fields
+    link_precision: str  # likewise
     case: str  # the name of a solve in the suite of solvers
 
     @property
@@ -57,6 +58,7 @@ class Case:
         words += [f"{name} {count}" for name, count in (("Ls", self.ls), ("rhs", self.rhs)) if count > 1]
         words = [self.case] if self.case else words
         words += [f"{self.halo_precision} faces"] if self.halo_precision else []
+        words += [f"{self.link_precision} links"] if self.link_precision and not self.case else []
         words += [f"over {self.transport}"] if self.transport != "auto" else []
         return " ".join(words)
 
@@ -154,7 +156,7 @@ def parse_extents(values: Any) -> Extents:
 
 def parse_case(entry: dict[str, Any]) -> Case:
     """Each member is the key of its name, made into the member's type."""
-    entry = {"transport": "auto", "halo_precision": "", "case": ""} | entry
+    entry = {"transport": "auto", "halo_precision": "", "link_precision": "", "case": ""} | entry
     parsers: dict[str, Any] = get_type_hints(Case) | {"lattice": parse_extents, "grid": parse_extents}
     return Case(**{key: parse(entry[key]) for key, parse in parsers.items()})
 

@@ -94,6 +94,23 @@ TEST_P(AnyShape, HasABlockAlgebraOnSlicesAndOnFields) {
   }
 }
 
+// The second result reads the first one's old values. A matrix with one column leaves the other sources zero.
+TEST_P(AnyShape, MixesItsSources) {
+  DenseMatrix square(sources(), sources()), column(sources(), 1);
+  for (int i = 0; i < sources() * sources(); ++i)
+    column.elements[i % sources()] = square.elements[i] = std::polar(1.0, i + 0.5);
+  for (const Precision precision : {Precision::Double, Precision::Single}) {
+    const auto found = random_set(3, 1, precision), given = random_set(3, 1, precision);
+    mix_sources(found[0], found[1], sources(),
+                {{found[0], Update::Replace, column, square}, {found[2], Update::Add, square}});
+    multiply({given[2], sources()}, Update::Add, {given[0], sources()}, square);
+    multiply({given[1], sources()}, Update::Replace, {given[1], sources()}, square);
+    multiply({given[1], sources(), 1}, Update::Add, {given[0], sources()}, column);
+    EXPECT_LE(relative_error(found[0], given[1]), bound(precision));
+    EXPECT_LE(relative_error(found[2], given[2]), bound(precision));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Fields, AnyShape,
                          testing::Values(FieldShape{4, 1}, FieldShape{1, 3}, FieldShape{2, 2, 24}, FieldShape{2, 1, 5},
                                          FieldShape{1, 2, 1}));

@@ -7,3 +7,4 @@ kdslash_add_test(operators_limits SOURCES storage_test.cpp limits_test.cpp plan_
 kdslash_add_test(operators_signs SOURCES signs_test.cpp RANKS 1 2)
 kdslash_add_test(operators_epilogue SOURCES epilogue_test.cpp RANKS 1 2)
 target_link_libraries(test_operators_epilogue PRIVATE Kokkos::kokkos)
+kdslash_add_test(operators_narrow SOURCES narrow_links_test.cpp RANKS 1 2)

@@ -243,6 +243,18 @@ KDSLASH_INLINE Word splice(const Word& word, std::uint32_t high) {
 #endif
 }
 
+// (word & mask) | others. Given two constants, nvcc would make two instructions of it.
+template <class Words, class Word>
+KDSLASH_INLINE Words mask_and_set(Words word, Word mask, Word others) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Word) == 4) {
+    asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(word) : "r"(mask), "r"(others));
+    return word;
+  }
+#endif
+  return (word & mask) | others;
+}
+
 // `sum` plus or minus the lower (half = 0) or upper (half = 1) 16 bits of `word`.
 KDSLASH_INLINE std::uint32_t add_half_word(std::uint32_t sum, int sign, int half, std::uint32_t word) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610

@@ -33,6 +33,7 @@ double site_bytes(FieldShape shape, Precision precision) {
 // One link; with long legs, a fat and a long one.
 double link_bytes(const Action& action, const OperatorOptions& options) {
   const Stencil stencil = describe(action).stencil;
+  if (options.link_precision) return stencil.improved ? 18 + 10 : 18;
   const bool phase = stencil.long_phases && options.reconstruct != Reconstruct::Eighteen;
   const int reals = static_cast<int>(options.reconstruct) + (stencil.improved ? 18 : 0) + (phase ? 1 : 0);
   return reals * real_bytes(options.precision);

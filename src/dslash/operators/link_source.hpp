@@ -37,8 +37,8 @@ class LinkSource {
   bool suit(const OperatorOptions& options, const Stencil& stencil) {
     if (!stencil.improved) return can_pack(thin(options, stencil), link_format(options, stencil));
     const StaggeredLinks& links = improved(options, stencil);
-    return can_pack(links.fat_links, {options.precision, Reconstruct::Eighteen}) &&
-           can_pack(links.long_links, link_format(options, stencil));
+    const LinkFormat format = link_format(options, stencil);
+    return can_pack(links.fat_links, fat_format(format)) && can_pack(links.long_links, format);
   }
 
  private:

@@ -40,6 +40,7 @@ Operator::Impl::Change Operator::Impl::with_links(LinkSource& source, const Acti
   const double compression = std::max({10 * defect, change.fields.links.allowance, change.fields.long_links.allowance});
   const double usual = kdslash::tolerance(options_.precision, options_.reconstruct);
   change.allowance += compression;
+  if (options_.link_precision) change.allowance += rounding_allowance(change.fields.links, change.fields.long_links);
   if (compression > usual) {
     change.caution =
         concat(std::setprecision(2), "the links are not exactly in SU(3), so reconstruct ",

@@ -19,6 +19,13 @@ std::array<std::complex<double>, 4> boundary_factors(const OperatorOptions& opti
   return factors;
 }
 
+// The sizes for which families.hpp has a BatchHop. Six sources fit the registers only in 16 bits.
+int batch_of(const Stencil& stencil, const OperatorOptions& options) {
+  if (!DeviceTraits::gpu || !stencil.improved || options.rhs == 1 || options.reconstruct == Reconstruct::Eight)
+    return 1;
+  return options.precision == Precision::Half && options.rhs > 9 && (options.rhs + 2) / 3 % 2 == 0 ? 6 : 3;
+}
+
 PassContext geometry(const Lattice& lattice, const Description& action, const OperatorOptions& options) {
   const Layout layout = fermion_layout(lattice, action.stencil.spins, options.precision);
   std::array<bool, 4> active = {};
@@ -32,6 +39,7 @@ PassContext geometry(const Lattice& lattice, const Description& action, const Op
           .faces = Faces(whole_groups ? layout.cell : to_point(lattice.local()), active, action.stencil.depth),
           .face_lanes = whole_groups ? layout.lanes : 1,
           .slices = options.rhs * action.slices.count,
+          .batch = batch_of(action.stencil, options),
           .boundary = boundary_factors(options),
           .stencil = action.stencil};
 }
@@ -77,7 +85,7 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
       tuner_(options.tuner),
       case_name_(concat(label, ' ', name(precision_), ' ', static_cast<int>(options.reconstruct), ' ',
                         to_string(context_.lattice.local()), " slices ", context_.slices,
-                        options.temporal_gauge ? " temporal" : "")) {
+                        options.temporal_gauge ? " temporal" : "", options.link_precision ? " quarter" : "")) {
   const std::string prefix =
       concat("kdslash::", label, "::", name(precision_), "::", static_cast<int>(options.reconstruct));
   context_.interior_label = prefix + "::interior";
@@ -90,6 +98,7 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
     face_bytes.at(axis) = record_bytes(halo_precision(options), count, records.at(axis));
     if (context_.lattice.partitioned(axis)) case_name_ += concat(" split ", "xyzt"[axis]);
   }
+  if (context_.batch > 1) case_name_ += concat(" in batches of ", context_.batch);
   if (context_.faces.all_sites() == 0) return;
   std::optional<NarrowFaces> narrow;
   if (halo_precision(options) != precision_) narrow.emplace(precision_, halo_precision(options), count, records);
@@ -106,7 +115,7 @@ PackedFields PassRunner::pack(const GaugeField& gauge, const Description& action
 PackedFields PassRunner::pack(const StaggeredLinks& links) const {
   for (const GaugeField& field : {links.fat_links, links.long_links})
     require_same_lattice(field.lattice(), context_.lattice);
-  return {.links = pack_links(links.fat_links, context_.layout, {precision_, Reconstruct::Eighteen}, context_.links),
+  return {.links = pack_links(links.fat_links, context_.layout, fat_format(format_), context_.links),
           .long_links = pack_links(links.long_links, context_.layout, format_)};
 }
 
@@ -152,8 +161,8 @@ Family PassRunner::family(const Pass& pass) const {
   return pass.first.needs_clover() || pass.second.needs_clover() ? Family::Clover : context_.stencil.family;
 }
 
-// A GPU's kernels for phases have the plain output alone.
-bool PassRunner::takes_epilogue() const { return !DeviceTraits::gpu || !context_.phased(); }
+// A GPU's kernels for phases and for batches have the plain output alone.
+bool PassRunner::takes_epilogue() const { return !DeviceTraits::gpu || (!context_.phased() && context_.batch == 1); }
 
 // The pass alone, on whatever ghosts there are.
 Pass PassRunner::without_exchange(Pass pass) const {
@@ -166,9 +175,12 @@ const LaunchShape& PassRunner::shape(Family family, const Pass& pass) {
   const std::pair key(family, pass.x.packs != nullptr);
   if (const auto known = shapes_.find(key); known != shapes_.end()) return known->second;
   const int site_bytes = static_cast<int>(record_bytes(precision_, 3 * context_.stencil.spins, 64) / 64);
-  const LaunchCase launch = {context_.layout.cell, context_.slices,
+  const LaunchCase launch = {context_.layout.cell,
+                             context_.site_items,
                              site_bytes * context_.slices * context_.layout.lanes,
-                             built_kernels(family, precision_).max_groups(context_), precision_};
+                             built_kernels(family, precision_).max_groups(context_),
+                             precision_,
+                             context_.batch};
   Pass bare = without_exchange(pass);
   bare.epilogue = nullptr;
   bare.also = nullptr;

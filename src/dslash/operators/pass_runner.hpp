@@ -14,9 +14,15 @@ struct PackedFields {
   CloverField clover = {};
 };
 
-// How an operator stores the links that it may compress. Fat links have its precision and 18 reals.
+// How an operator stores the links that it may compress.
 inline LinkFormat link_format(const OperatorOptions& options, const Stencil& stencil) {
-  return {options.precision, options.reconstruct, stencil.depth, options.temporal_gauge, stencil.long_phases};
+  return {options.precision,      options.reconstruct, stencil.depth,
+          options.temporal_gauge, stencil.long_phases, options.link_precision.has_value()};
+}
+
+// And the fat links that go with such long ones.
+inline LinkFormat fat_format(const LinkFormat& of_long_links) {
+  return {.precision = of_long_links.precision, .reconstruct = Reconstruct::Eighteen, .narrow = of_long_links.narrow};
 }
 
 class PassRunner {

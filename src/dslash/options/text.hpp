@@ -45,6 +45,7 @@ inline Choices<GaugeFormat> choices_of(GaugeFormat) {
 inline Choices<Reconstruct> choices_of(Reconstruct) {
   return {{"18", Reconstruct::Eighteen}, {"12", Reconstruct::Twelve}, {"8", Reconstruct::Eight}};
 }
+inline Choices<LinkPrecision> choices_of(LinkPrecision) { return {{"quarter", LinkPrecision::Quarter}}; }
 inline Choices<TimeBoundary> choices_of(TimeBoundary) {
   return {{"periodic", TimeBoundary::Periodic}, {"antiperiodic", TimeBoundary::Antiperiodic}};
 }

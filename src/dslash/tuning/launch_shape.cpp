@@ -93,6 +93,10 @@ LaunchShape default_shape(const LaunchCase& launch) {
   if (!DeviceTraits::gpu)
     return with_brick({std::max(DeviceTraits::team_items / launch.slices, 1), {}}, launch, {whole_row, 1, 1},
                       default_slab_bytes);
+  // A third neighbour is in the inner cache only if a team has many rows.
+  if (launch.batch == 6)
+    return with_brick({groups_for(launch, 8), {}}, launch, {whole_row, 4, 4}, 4 * default_slab_bytes);
+  if (launch.batch == 3) return with_brick({groups_for(launch, 4), {}}, launch, {whole_row, 2, 2}, default_slab_bytes);
   if (launch.slices < 4) return with_brick({groups_for(launch, 2), {}}, launch, {whole_row, 2, 2}, default_slab_bytes);
   // 16-bit fields wait for the caches, and wider ones for memory, which serves whole rows best.
   const LaunchShape brick = compact(launch, {2, 4, 2});

@@ -23,10 +23,11 @@ struct LaunchShape {
 // What the best shape depends on.
 struct LaunchCase {
   Point cell;
-  int slices;
+  int slices;       // or batches of them
   int group_bytes;  // of the input, all slices
   int max_groups;   // in a team
   Precision precision = Precision::Double;
+  int batch = 1;
 };
 
 LaunchShape default_shape(const LaunchCase& launch);

@@ -12,6 +12,13 @@ void zheev_(const char* job, const char* triangle, const int* n, std::complex<do
 void zhegv_(const int* type, const char* job, const char* triangle, const int* n, std::complex<double>* a,
             const int* a_stride, std::complex<double>* b, const int* b_stride, double* values,
             std::complex<double>* work, const int* work_size, double* real_work, int* status, std::size_t, std::size_t);
+void zgemm_(const char* form_a, const char* form_b, const int* rows, const int* columns, const int* inner,
+            const std::complex<double>* factor, const std::complex<double>* a, const int* a_stride,
+            const std::complex<double>* b, const int* b_stride, const std::complex<double>* of_c,
+            std::complex<double>* c, const int* c_stride, std::size_t, std::size_t);
+void zpotrf_(const char* triangle, const int* n, std::complex<double>* a, const int* stride, int* status, std::size_t);
+void ztrtri_(const char* triangle, const char* diagonal, const int* n, std::complex<double>* a, const int* stride,
+             int* status, std::size_t, std::size_t);
 void dstev_(const char* job, const int* n, double* diagonal, double* beside, double* vectors, const int* stride,
             double* work, int* status, std::size_t);
 }
@@ -59,6 +66,43 @@ Eigensystem diagonalised(MPI_Comm comm, const char* job, const DenseMatrix& a, s
 }
 
 }  // namespace
+
+DenseMatrix operator*(const DenseMatrix& a, const DenseMatrix& b) {
+  DenseMatrix c(a.rows, b.columns);
+  const std::complex<double> one = 1, zero = 0;
+  zgemm_("N", "N", &c.rows, &c.columns, &a.columns, &one, a.elements.data(), &a.rows, b.elements.data(), &b.rows, &zero,
+         c.elements.data(), &c.rows, 1, 1);
+  return c;
+}
+
+DenseMatrix operator-(DenseMatrix a) {
+  a.elements = mapped(a.elements, std::negate());
+  return a;
+}
+
+DenseMatrix adjoint(const DenseMatrix& a) {
+  DenseMatrix result(a.columns, a.rows);
+  for (int k = 0; k < a.columns; ++k) {
+    for (int j = 0; j < a.rows; ++j) result(k, j) = std::conj(a(j, k));
+  }
+  return result;
+}
+
+std::optional<Cholesky> cholesky_of(MPI_Comm comm, DenseMatrix a, double share) {
+  const int n = a.rows;
+  DenseMatrix u(n, n);
+  for (int k = 0; k < n; ++k) std::copy_n(&a(0, k), k + 1, &u(0, k));
+  int status = 0;
+  zpotrf_("U", &n, u.elements.data(), &n, &status, 1);
+  if (status != 0) u(0, 0) = 0;
+  watched(MPI_Bcast, u.elements.data(), 2 * n * n, MPI_DOUBLE, 0, comm);
+  for (int k = 0; k < n; ++k) {
+    if (!(std::norm(u(k, k)) > share * std::abs(a(k, k)))) return std::nullopt;
+  }
+  Cholesky factors = {u, u};
+  ztrtri_("U", "N", &n, factors.inverse.elements.data(), &n, &status, 1, 1);
+  return factors;
+}
 
 std::vector<double> eigenvalues_of(MPI_Comm comm, const DenseMatrix& a) {
   return diagonalised(comm, "N", a, std::nullopt).values;

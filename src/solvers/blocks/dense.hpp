@@ -1,4 +1,4 @@
-// Small dense matrices on the host, and their eigenproblems, which LAPACK solves.
+// Small dense matrices on the host, whose algebra is that of BLAS and LAPACK.
 #pragma once
 
 #include <mpi.h>
@@ -22,6 +22,16 @@ struct DenseMatrix {
   std::complex<double> operator()(int row, int column) const { return elements[row + std::int64_t{rows} * column]; }
 };
 
+DenseMatrix operator*(const DenseMatrix& a, const DenseMatrix& b);
+DenseMatrix operator-(DenseMatrix a);
+DenseMatrix adjoint(const DenseMatrix& a);
+
+// a = U† U, with U upper triangular.
+struct Cholesky {
+  DenseMatrix u;
+  DenseMatrix inverse;  // of U
+};
+
 struct Eigensystem {
   std::vector<double> values;  // rising
   DenseMatrix vectors;         // as columns
@@ -30,6 +40,9 @@ struct Eigensystem {
 // These read the upper triangles of Hermitian matrices. Every rank gets the answer of rank 0, since two processors may
 // round differently, and so choose different phases. They throw if a matrix is not finite. Collective.
 
+// Empty, and without an error, unless each column has at least this `share` of its square outside the span of those
+// before it.
+std::optional<Cholesky> cholesky_of(MPI_Comm comm, DenseMatrix a, double share);
 // Several times as fast as with the vectors.
 std::vector<double> eigenvalues_of(MPI_Comm comm, const DenseMatrix& a);
 // a v = λ b v with v† b v = 1, for a positive definite b, which by default is 1.

@@ -6,10 +6,13 @@
 namespace kdslash {
 namespace {
 
-// On the links as given. The vectors of a block share them, which a GPU needs more than a host does.
+// On the links as given. The vectors of a block share them, which a GPU needs more than a host does. Its improved
+// staggered hop takes them in threes.
 OperatorOptions block_options(const Action& action, OperatorOptions options) {
-  options.rhs = !takes_sources(action) ? 1 : DeviceTraits::gpu ? 16 : 4;
+  options.rhs = !takes_sources(action) ? 1 : DeviceTraits::gpu ? (describe(action).stencil.improved ? 12 : 16) : 4;
   options.temporal_gauge = false;
+  options.halo_precision.reset();
+  options.link_precision.reset();
   return options;
 }
 
@@ -30,6 +33,7 @@ void check_modes(const Geometry& geometry, const Action& action, const EigenOpti
   if (options.precision != Precision::Double)
     throw BadSetting(concat("`precision` ", name(options.precision), ": modes are in double; use `sloppy` ",
                             name(options.precision), " to iterate in lower precision"));
+  if (options.link_precision) throw BadSetting("`link-precision` quarter is too coarse for modes; leave it out");
   if (options.rhs != 1)
     throw BadSetting(concat("`rhs` ", options.rhs, ": the eigensolver chooses its own blocks; leave `rhs` out"));
   check_operator(action, form, options);
@@ -47,11 +51,22 @@ double modes_memory(const Geometry& geometry, const Action& action, int count, F
          search_memory(count, exact.rhs, vector, dimension_of(geometry, action, form));
 }
 
+double deflation_memory(const Geometry& geometry, const Action& action, int count, const OperatorOptions& options) {
+  const OperatorOptions single =
+      sloppy_options(geometry.local(), action, block_options(action, options), {}, Precision::Single);
+  const double vector = field_memory(geometry, field_shape(action), single.precision, Sites::Even);
+  return operator_memory(geometry, action, Form::Schur, single) - setup_memory(geometry, action, single) +
+         single.rhs * vector + search_memory(count, single.rhs, vector, dimension_of(geometry, action, Form::Schur));
+}
+
 Modes dirac_modes(LinkSource& links, const Action& action, const OperatorOptions& options, Recipe recipe,
                   const EigenOptions& eigen, Goal goal) {
   const OperatorOptions block = block_options(action, options);
-  const Operator exact = make_operator(links, action, uncompressed(block));
-  const Operator sloppy = make_sloppy(links, action, block, eigen.sloppy, Precision::Single).value_or(exact);
+  std::optional<Operator> narrower = make_sloppy(links, action, block, eigen.sloppy, Precision::Single);
+  // Modes that only deflate need no more than single precision.
+  const bool in_single = narrower && goal == Goal::Relative;
+  const Operator exact = in_single ? *narrower : make_operator(links, action, uncompressed(block));
+  const Operator sloppy = narrower.value_or(exact);
   return search_modes(DiracSystem(exact, recipe, Role::Positive), DiracSystem(sloppy, recipe, Role::Positive), eigen,
                       goal);
 }

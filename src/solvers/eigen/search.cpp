@@ -1,6 +1,8 @@
 // The search has two stages.
 //
-// 1. One pass of block Lanczos on a Chebyshev filter of A, long enough that it usually ends the search.
+// 1. One pass of block Lanczos on a Chebyshev filter of A, long enough that it usually ends the search. It runs in
+// single
+//    precision if that can reach the tolerance.
 // 2. Subspace iteration, for what is left. Each round filters every Ritz vector that has not converged, and then finds
 //    the Ritz pairs of their span. It takes the place of Lanczos's restarts, and runs in single precision.
 //
@@ -8,7 +10,6 @@
 // more, and the second stage starts again from random vectors. That takes several times the work, but misses none.
 #include "eigen/search.hpp"
 
-#include "blocks/tall_products.hpp"
 #include "eigen/spectrum.hpp"
 #include "eigen/subspace.hpp"
 #include "krylov/method.hpp"
@@ -16,6 +17,9 @@
 
 namespace kdslash {
 namespace {
+
+// The residual that vectors of floats can reach, beside the largest eigenvalue.
+constexpr double single_rounding = 1e-6;
 
 struct Sizes {
   int block;     // of Lanczos: at least 2, so that a simple eigenvalue can be told from a repeated one
@@ -103,10 +107,13 @@ class Search {
     // A gap that the probe could not have resolved lies within one cluster of eigenvalues.
     if (needed >= std::min(2 * probe_steps, eigen_.max_iterations)) return false;
     degree_ = 1 + static_cast<int>(needed);
-    space_.lanczos(sizes_.block, interval, degree_, [&] {
+    // What single precision leaves undone would take the rounds longer than it saves here.
+    ResidualFilter filter(
+        accuracy > single_rounding * interval.upper && precision_of(sloppy) != Precision::Half ? sloppy : exact_);
+    const int applications = space_.lanczos(filter, sizes_.block, interval, degree_, [&] {
       if (eigen_.progress) eigen_.progress(0, 1);
     });
-    count_applications(degree_, std::int64_t{degree_} * (sizes_.basis - sizes_.block));
+    count_applications(applications, std::int64_t{applications} * (sizes_.basis - sizes_.block));
     margin_ = cut - last;
     return true;
   }
@@ -149,7 +156,10 @@ class Search {
   }
 
   // A residual that rounding alone may cause.
-  double rounding() const { return 1e-12 * std::max(std::abs(spectrum_.lower), std::abs(spectrum_.upper)); }
+  double rounding() const {
+    return (space_.precision() == Precision::Double ? 1e-12 : single_rounding) *
+           std::max(std::abs(spectrum_.lower), std::abs(spectrum_.upper));
+  }
 
   // Where more nearly equal eigenvalues lie together than there are vectors, those stay mixtures of them all. No filter
   // of a modest degree tells them apart, so the residuals stay about as large as the Ritz values are spread.
@@ -181,8 +191,9 @@ class Search {
     last_worst_ = worst;
     if (stalls_ >= 2 && worst > rounding() && cuts_cluster(worst) && widen()) return;
     if (stalls_ < 3) return;
-    if (precision_ != Precision::Double) return iterate_on(exact_);
-    if (worst < rounding()) modes_.failure = "the residuals have stopped falling";
+    if (precision_ > space_.precision()) return iterate_on(exact_);
+    if (worst < rounding() || space_.precision() != Precision::Double)
+      modes_.failure = "the residuals have stopped falling";
   }
 
   // The highest degree at which a mode at `value` gains no more than the precision can bear. Beyond that, it would
@@ -258,7 +269,7 @@ Modes search_modes(const LinearOperator& exact, const LinearOperator& sloppy, co
 double search_memory(int count, int width, double vector_bytes, double dimension) {
   const Sizes sizes(count, width, dimension);
   const double size = std::max(sizes.basis, sizes.subspace);
-  return (size + 8 * width) * vector_bytes + matrix_product_memory(static_cast<int>(size), vector_bytes) +
+  return (size + 8 * width) * vector_bytes + block_algebra_memory(static_cast<int>(size), vector_bytes) +
          5 * size * size * sizeof(std::complex<double>);
 }
 

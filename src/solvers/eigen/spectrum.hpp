@@ -19,11 +19,12 @@ class SpectrumProbe {
   // The value below which about this fraction of the eigenvalues lies. The run goes on until it can tell.
   double quantile(double fraction);
   int steps() const { return static_cast<int>(alphas_.size()); }
-
- private:
+  // About this fraction of the eigenvalues lies below bounds().lower.
+  double below_lowest() const { return below_.front(); }
   // False if no step is left to make, since the few distinct eigenvalues have all been found.
   bool extend(int total_steps);
 
+ private:
   const LinearOperator& a_;
   FermionField v_ = a_.make_field(), last_ = a_.make_field(), w_ = a_.make_field();
   std::vector<double> alphas_, betas_;

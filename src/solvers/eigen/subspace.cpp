@@ -12,7 +12,7 @@ void Subspace::start_again(int size) {
 }
 
 void Subspace::add_random(int size) {
-  for (const FermionField& vector : make_vectors(size - this->size(), x_, width_))
+  for (const FermionField& vector : make_vectors(size - this->size(), x_, width_, precision()))
     fill_random(vectors.emplace_back(vector), next_seed_++);
 }
 
@@ -22,8 +22,11 @@ void Subspace::keep(int size) {
   residuals.resize(size);
 }
 
-void Subspace::lanczos(int block, Interval damped, int degree, const std::function<void()>& progress) {
-  ResidualFilter filter(a_);
+int Subspace::lanczos(ResidualFilter& filter, int block, Interval damped, int degree,
+                      const std::function<void()>& progress) {
+  // The filter only bounds the high modes, of which the least trace swamps a residual. A short second one damps them.
+  constexpr int short_degree = 8;
+  const Interval high = {std::lerp(damped.lower, damped.upper, 0.06), damped.upper};
   const std::vector thetas(width_, damped.lower);
   for (int first = 0; first < size(); first += block) {
     progress();
@@ -31,6 +34,8 @@ void Subspace::lanczos(int block, Interval damped, int degree, const std::functi
     for (int i = 0; first > 0 && i < block; i += width_) {
       load_residuals(VectorSet(vectors).subspan(first - block + i, width_), thetas);
       filter.apply(x_, r_, thetas, damped, degree);
+      find_residuals(thetas);
+      filter.apply(x_, r_, thetas, high, short_degree);
       // A trace of the random vector stays, for when the product has nothing new in it.
       copy_vectors({r_, width_}, next.subspan(i, width_));
       axpby(1e-20, r_, 1, x_);
@@ -39,6 +44,7 @@ void Subspace::lanczos(int block, Interval damped, int degree, const std::functi
     // One pass leaves them orthogonal only to the rounding of the large parts that it took away.
     for (int pass = 0; pass < 2; ++pass) orthonormalise(next, VectorSet(vectors).first(first));
   }
+  return degree + short_degree;
 }
 
 std::span<FermionField> Subspace::block(int first) {
@@ -53,6 +59,10 @@ std::vector<double> Subspace::values_from(int first) const {
 
 void Subspace::load_residuals(VectorSet some, const std::vector<double>& thetas) {
   copy_vectors({x_, width_}, some);
+  find_residuals(thetas);
+}
+
+void Subspace::find_residuals(const std::vector<double>& thetas) {
   a_.apply(r_, x_, Dagger::No);
   combine(r_, {{{1}, r_}, {mapped(thetas, [](double theta) { return std::complex(-theta); }), x_}});
 }
@@ -80,7 +90,8 @@ bool Subspace::rayleigh_ritz() {
   DenseMatrix gram = projected(false);
   std::vector<double> sizes = eigenvalues_of(comm, gram);
   // Only if the vectors have become nearly dependent are they whitened first.
-  for (int tries = 0; tries < 4 && !(sizes.front() > 1e-10 * sizes.back()); ++tries) {
+  const double least = precision() == Precision::Double ? 1e-10 : 1e-2;
+  for (int tries = 0; tries < 4 && !(sizes.front() > least * sizes.back()); ++tries) {
     whiten(vectors, gram);
     gram = projected(false);
     sizes = eigenvalues_of(comm, gram);

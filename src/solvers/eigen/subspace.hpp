@@ -8,17 +8,18 @@ namespace kdslash {
 // A is applied to the vectors in blocks, each of its sources() consecutive ones. Every call is collective.
 class Subspace {
  public:
-  // Of random vectors, which do not depend on the grid of ranks. `a` is in double, and must outlive it.
+  // Of random vectors, which do not depend on the grid of ranks. They have the precision of `a`, which must outlive it.
   Subspace(const LinearOperator& a, int size);
 
   int size() const { return static_cast<int>(vectors.size()); }
+  Precision precision() const { return x_.precision(); }
   // Other random vectors, and so many.
   void start_again(int size);
   // Adds random vectors, up to so many in all.
   void add_random(int size);
   // Block Lanczos: after the first `block` vectors, each further block is the filter times the one before, made
-  // orthonormal to all before it.
-  void lanczos(int block, Interval damped, int degree, const std::function<void()>& progress);
+  // orthonormal to all before it. Returns the applications of A in one such step.
+  int lanczos(ResidualFilter& filter, int block, Interval damped, int degree, const std::function<void()>& progress);
   // Keeps so many of the lowest Ritz pairs.
   void keep(int size);
   // Makes the vectors Ritz vectors, and finds their values and residuals. False if they were so far from orthogonal
@@ -37,6 +38,7 @@ class Subspace {
   std::vector<double> values_from(int first) const;
   // Leaves a block in x_, and A x − θ x in r_.
   void load_residuals(VectorSet some, const std::vector<double>& thetas);
+  void find_residuals(const std::vector<double>& thetas);
   // The upper triangle of V† V, or of V† A V.
   DenseMatrix projected(bool with_a);
 

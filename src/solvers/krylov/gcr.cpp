@@ -17,14 +17,12 @@
 namespace kdslash {
 namespace {
 
-class Gcr : public KrylovMethod {
+class Gcr : public HostMethod {
  public:
   static constexpr int max_steps = 16;
 
   explicit Gcr(Workspace& work) : work_(work), count_(work.system.sources()) {}
 
-  void start(const std::vector<Convergence>& sources) override { sources_ = sources; }
-  std::span<const Convergence> sources() const override { return sources_; }
   // A step meets a quarter of the most earlier ones on average, and reads each twice.
   IterationCost cost() const override { return {.applications = 1, .fields = 10 + 0.5 * max_steps, .solutions = 0}; }
 
@@ -83,12 +81,6 @@ class Gcr : public KrylovMethod {
     steps_.push_back(step);
   }
 
-  void settle() {
-    int votes = 0;
-    for (const Convergence& own : sources_) votes += own.vote();
-    for (Convergence& own : sources_) own.halted = votes <= 0;
-  }
-
   // w −= Σ β_j w_j, and r −= α w.
   void update_vectors() {
     const std::size_t k = steps_.size() - 1;
@@ -115,7 +107,6 @@ class Gcr : public KrylovMethod {
   Workspace& work_;
   int count_;  // of sources
   double least_share_ = work_.r.precision() == Precision::Half ? 1e-3 : 1e-5;
-  std::vector<Convergence> sources_;
   std::vector<FermionField> z_ = make_vectors(max_steps, work_.r, 1, work_.r.precision());
   std::vector<FermionField> w_ = make_vectors(max_steps, work_.r, 1, work_.r.precision());
   std::vector<Step> steps_;  // since the last update

@@ -9,11 +9,14 @@ namespace {
 
 // The falls are well within what each precision resolves. A preconditioned method takes few steps, in which little
 // drift builds up, and it forgets them at each update.
-UpdateSchedule schedule_for(Precision precision, bool timed, bool preconditioned) {
+UpdateSchedule schedule_for(Precision precision, const MethodKind& kind, bool preconditioned) {
   if (precision == Precision::Double) return {.fall = 1e-12, .calm_fall = 1e-12};
   const bool half = precision == Precision::Half;
   if (preconditioned && !half) return {.fall = 1e-10, .calm_fall = 1e-10};
-  return {.fall = half ? 1e-2 : 1e-4, .calm_fall = 1e-4, .interval = timed ? 64 : 0, .calm = timed};
+  return {.fall = half ? 1e-2 : kind.sloppy_fall,
+          .calm_fall = kind.sloppy_fall,
+          .interval = kind.timed_updates ? 64 : 0,
+          .calm = kind.timed_updates};
 }
 
 // Holds the slowest source to a budget. It looks after an eighth of that, and whenever the iterations have doubled, and
@@ -49,7 +52,7 @@ class Budget {
 
 Iteration::Iteration(const LinearOperator& exact, const LinearOperator& sloppy, Method method, const SolverParts& parts)
     : exact_(exact),
-      kind_(kind_of(method)),
+      kind_(kind_of(method == Method::BlockCg && sloppy.sources() == 1 ? Method::Cg : method)),
       first_guess_(parts.first_guess),
       work_(make_workspace(sloppy, kind_.flexible ? parts.preconditioner : nullptr)),
       scratch_(exact.make_field()),
@@ -61,7 +64,7 @@ Convergence Iteration::first_state(const Demand& demand, const Demand::Source& s
                        .shift = demand.shift,
                        .limit = source.limit,
                        .patience = kind_.patience_within(source.limit),
-                       .updates = schedule_for(precision, kind_.timed_updates, work_.preconditioner != nullptr)};
+                       .updates = schedule_for(precision, kind_, work_.preconditioner != nullptr)};
   // Drift that an interval cannot prevent comes from a mode too low for the precision. More of it is borne where double
   // costs more.
   if (state.updates.interval > 0 && &work_.system != &exact_)
@@ -100,13 +103,12 @@ Effort Iteration::solve(FermionField& x, FermionField& b, const Demand& demand) 
   method_->start(start);
 
   Effort effort = {.precision = work_.r.precision()};
-  const IterationCost step = method_->cost();
-  const double step_bytes = step.applications * work_.system.bytes() + step.fields * field_bytes(work_.r) +
-                            step.solutions * field_bytes(work_.partial);
-  const double update_bytes =
-      exact_.bytes() + 4 * field_bytes(x) + 2 * field_bytes(work_.partial) + 6 * field_bytes(work_.r);
+  const double system_bytes = work_.system.bytes(), r_bytes = field_bytes(work_.r),
+               x_bytes = field_bytes(work_.partial);
+  const double update_bytes = exact_.bytes() + 4 * field_bytes(x) + 2 * x_bytes + 6 * r_bytes;
   const auto counted = [&] {
-    effort.bytes += step_bytes;
+    const IterationCost step = method_->cost();
+    effort.bytes += step.applications * system_bytes + step.fields * r_bytes + step.solutions * x_bytes;
     if (!demand.progress) return;
     double worst = 0;
     for (int i = 0; i < count; ++i) {
@@ -127,7 +129,7 @@ Effort Iteration::solve(FermionField& x, FermionField& b, const Demand& demand) 
   scale(x, up);
 
   effort.sources.assign(method_->sources().begin(), method_->sources().end());
-  const double step_flops = work_.system.flops() * step.applications;
+  const double step_flops = work_.system.flops() * method_->cost().applications;
   for (Convergence& source : effort.sources) {
     effort.flops += step_flops * source.iterations;
     if (source.outcome == Outcome::Running) source.outcome = verdict;

@@ -23,6 +23,7 @@ struct Demand {
 struct Effort {
   std::vector<Convergence> sources = {};
   Precision precision = Precision::Double;  // of its iterations
+  std::optional<LinkPrecision> links = std::nullopt;
   double bytes = 0;
   double flops = 0;
 };

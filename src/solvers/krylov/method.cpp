@@ -9,8 +9,9 @@ namespace kdslash {
 
 MethodKind kind_of(Method method) {
   // In the order of Method.
-  constexpr std::array kinds = {method_kind<Method::Cg>, method_kind<Method::BiCgStab>, method_kind<Method::Gcr>};
-  return kinds.at(static_cast<std::size_t>(checked(method, Method::Gcr, "Method")))();
+  constexpr std::array kinds = {method_kind<Method::Cg>, method_kind<Method::BiCgStab>, method_kind<Method::Gcr>,
+                                method_kind<Method::BlockCg>};
+  return kinds.at(static_cast<std::size_t>(checked(method, Method::BlockCg, "Method")))();
 }
 
 std::string_view name(Method method) {

@@ -45,11 +45,29 @@ class KrylovMethod {
   virtual void forget_system() {}
 };
 
+// One that keeps its scalars on the host.
+class HostMethod : public KrylovMethod {
+ public:
+  void start(const std::vector<Convergence>& sources) override { sources_ = sources; }
+  std::span<const Convergence> sources() const override { return sources_; }
+
+ protected:
+  // Decides whether the sources halt.
+  void settle() {
+    int votes = 0;
+    for (const Convergence& own : sources_) votes += own.vote();
+    for (Convergence& own : sources_) own.halted = votes <= 0;
+  }
+
+  std::vector<Convergence> sources_;
+};
+
 struct MethodKind {
   int fields;                       // the most that it allocates
   bool takes_any_spectrum = false;  // else it needs one that does not surround the origin
   bool flexible = false;            // whether it takes a preconditioner, which may change from step to step
   bool timed_updates = false;       // whether reliable updates come at an interval too
+  double sloppy_fall = 1e-4;        // of |r|² between those, unless drift asks for more
   int patience = 0;                 // as in Convergence, for a method that may never converge
   std::unique_ptr<KrylovMethod> (*make)(Workspace& work);
 

@@ -19,13 +19,14 @@ using Shift = MultiShift::Shift;
 struct ShiftStep : CgSums {
   Shift* all;
   int shifts;
-  int fewest;
+  bool hands_over;
 
   KDSLASH_INLINE void decide(CgState& own, const double* totals) const {
     const double memory = own.iterations == 0 ? 0 : own.beta / own.alpha;
     take(own, totals);
     const double alpha = own.alpha;
     int active = 0;
+    bool far = false;  // whether the last of those has much of its way left
     for (int j = 0; j < shifts; ++j) {
       Shift shift = all[own.source * shifts + j];
       shift.moves = shift.active && own.moves;
@@ -39,9 +40,11 @@ struct ShiftStep : CgSums {
       }
       shift.active = shift.moves && shift.zeta * shift.zeta * own.residual2 > shift.target2;
       active += shift.active ? 1 : 0;
+      if (shift.active) far = std::log(shift.zeta * shift.zeta * own.residual2) > 0.6 * std::log(shift.target2);
       all[own.source * shifts + j] = shift;
     }
-    own.need = active >= fewest && own.iterations < own.last_iteration() ? Need::Iteration : Need::Nothing;
+    const bool needed = active > 1 || (active == 1 && !(hands_over && far));
+    own.need = needed && own.iterations < own.last_iteration() ? Need::Iteration : Need::Nothing;
   }
 };
 
@@ -88,7 +91,7 @@ double useful_residual(Precision precision) {
 
 MultiShift::MultiShift(const LinearOperator& sloppy, int shifts, Precision refined_in)
     : QueuedMethod(make_workspace(sloppy), Pace::Steady),
-      fewest_(refined_in > r_.precision() ? 2 : 1),
+      hands_over_(refined_in > r_.precision()),
       of_shifts_("kdslash::multi_shift::scalars", shifts * shown_.size()) {
   std::vector<FermionSpan> spans;
   for (int j = 0; j < shifts; ++j) {
@@ -101,7 +104,7 @@ MultiShift::MultiShift(const LinearOperator& sloppy, int shifts, Precision refin
 
 void MultiShift::step() {
   system_.apply(w_, p_, Dagger::No);
-  reduce("kdslash::multi_shift::sums", ShiftStep{{}, of_shifts_.data(), shifts(), fewest_}, r_, p_, w_);
+  reduce("kdslash::multi_shift::sums", ShiftStep{{}, of_shifts_.data(), shifts(), hands_over_}, r_, p_, w_);
   update("kdslash::multi_shift::update", ShiftUpdate{spans_.data(), of_shifts_.data(), shifts()}, r_, p_, w_);
 }
 

@@ -37,7 +37,7 @@ class MultiShift : private QueuedMethod<CgState> {
   void resume() override {}
   IterationCost cost() const override { return {.applications = 1, .fields = 8, .solutions = 0}; }
 
-  int fewest_;  // shifts for which the run goes on. One alone is faster in a narrower precision
+  bool hands_over_;  // the last shift, which alone is faster in a narrower precision if that repays a restart
   FermionField p_ = system_.make_field(), w_ = system_.make_field();
   std::vector<FermionField> solutions_, directions_;
   View<FermionSpan*> spans_;  // [shift, solution or direction]

@@ -7,6 +7,15 @@ namespace kdslash {
 OperatorOptions exact_options(OperatorOptions options) {
   options.precision = Precision::Double;
   options.halo_precision.reset();
+  options.link_precision.reset();
+  return options;
+}
+
+OperatorOptions narrow_options(OperatorOptions options, Precision precision) {
+  options = precision == Precision::Double ? exact_options(options) : options;
+  options.precision = precision;
+  options.reconstruct = Reconstruct::Eighteen;
+  options.link_precision = LinkPrecision::Quarter;
   return options;
 }
 
@@ -15,13 +24,17 @@ OperatorOptions exact_options(OperatorOptions options) {
 // launches, whatever the precision. A host waits for its arithmetic, to which 16 bits add.
 OperatorOptions sloppy_options(const Extents& local, const Action& action, OperatorOptions options,
                                std::optional<Precision> named, Precision narrowest) {
+  // Staggered fermions have narrow links beside these.
+  if (describe(action).schur.positive()) options.link_precision.reset();
+  if (options.link_precision) return narrow_options(options, Precision::Half);
   const int slices = options.rhs * describe(action).slices.count;
   const bool large = DeviceTraits::gpu && volume(local) * slices > 1 << 15;
   options.precision = named.value_or(large ? narrowest : Precision::Single);
   if (named) return options;
   if (!is_built(name(options.precision)))
     options.precision = is_built("single") ? Precision::Single : Precision::Double;
-  if (large) options.reconstruct = slices < 4 && !options.temporal_gauge ? Reconstruct::Eight : Reconstruct::Twelve;
+  const bool shares_links = slices >= (describe(action).stencil.improved ? 2 : 4);
+  if (large) options.reconstruct = !shares_links && !options.temporal_gauge ? Reconstruct::Eight : Reconstruct::Twelve;
   return options;
 }
 
@@ -29,6 +42,7 @@ OperatorOptions sloppy_options(const Extents& local, const Action& action, Opera
 OperatorOptions single_options(const Action& action, OperatorOptions sloppy) {
   sloppy.precision = Precision::Single;
   sloppy.halo_precision.reset();
+  if (std::exchange(sloppy.link_precision, std::nullopt)) sloppy.reconstruct = Reconstruct::Eighteen;
   if (!describe(action).schur.positive()) sloppy.reconstruct = std::max(sloppy.reconstruct, Reconstruct::Twelve);
   return sloppy;
 }
@@ -47,7 +61,7 @@ std::optional<Operator> make_sloppy(LinkSource& links, const Action& action, con
                                     std::optional<Precision> named, Precision narrowest) {
   OperatorOptions own = sloppy_options(links.lattice().local(), action, options, named, narrowest);
   if (halo_precision(own) == Precision::Double) return std::nullopt;
-  if (named) return make_operator(links, action, own);
+  if (named || own.link_precision) return make_operator(links, action, own);
   if (!has_memory(links.lattice().comm(), operator_memory(geometry_of(links.lattice()), action, Form::Schur, own)))
     return std::nullopt;
   // Links may lie outside SU(3), or outside the range of a float.
@@ -60,18 +74,21 @@ std::optional<Operator> make_sloppy(LinkSource& links, const Action& action, con
 }
 
 Operators::Operators(LinkSource& links, const Action& action, const OperatorOptions& options,
-                     std::optional<Precision> named, bool with_single)
+                     std::optional<Precision> named, Extras extras)
     : exact(make_operator(links, action, exact_options(options))),
       judge(judge_options(options) ? make_operator(links, action, *judge_options(options)) : exact),
       sloppy(exact),
       single(exact),
       options_(options),
       named_(named),
-      with_single_(with_single && is_built("single")) {
-  make_narrow(links, action);
+      with_single_(extras.single && is_built("single")) {
+  make_sloppy_ones(links, action);
+  if (!extras.narrow || !links.suit(narrow_options(options, Precision::Half), describe(action).stencil)) return;
+  narrow = make_operator(links, action, narrow_options(options, Precision::Half));
+  nearby = make_operator(links, action, narrow_options(options, Precision::Double));
 }
 
-void Operators::make_narrow(LinkSource& links, const Action& action) {
+void Operators::make_sloppy_ones(LinkSource& links, const Action& action) {
   single = sloppy = make_sloppy(links, action, options_, named_).value_or(exact);
   if (halo_precision(sloppy.options()) != Precision::Half) return;
   single = with_single_ ? make_operator(links, action, single_options(action, sloppy.options())) : exact;
@@ -93,15 +110,21 @@ bool Operators::change(LinkSource& links, const Prepare& prepare) {
   if (stay) {
     add(sloppy);
     add(single);
-  } else {
-    make_narrow(links, action);
   }
+  const bool narrow_stay = narrow && (!links.used() || links.suit(narrow->options(), describe(action).stencil));
+  if (narrow_stay) {
+    add(*narrow);
+    add(*nearby);
+  }
+  if (!stay) make_sloppy_ones(links, action);
+  if (!narrow_stay) narrow = nearby = std::nullopt;
   for (const auto& [dirac, change] : changes) dirac->take(change);
   return stay;
 }
 
 void Operators::set_action(const Action& action) const {
-  for (const Operator& dirac : {exact, judge, sloppy, single}) dirac.impl().set_action(action);
+  for (const Operator& dirac : {exact, judge, sloppy, single, narrow.value_or(exact), nearby.value_or(exact)})
+    dirac.impl().set_action(action);
 }
 
 }  // namespace kdslash

@@ -11,6 +11,7 @@ namespace kdslash {
 OperatorOptions exact_options(OperatorOptions options);
 OperatorOptions sloppy_options(const Extents& local, const Action& action, OperatorOptions options,
                                std::optional<Precision> named, Precision narrowest = Precision::Half);
+OperatorOptions narrow_options(OperatorOptions options, Precision precision);
 OperatorOptions single_options(const Action& action, OperatorOptions sloppy);
 std::optional<OperatorOptions> judge_options(OperatorOptions options);  // empty if those are the exact ones
 
@@ -18,10 +19,16 @@ std::optional<OperatorOptions> judge_options(OperatorOptions options);  // empty
 std::optional<Operator> make_sloppy(LinkSource& links, const Action& action, const OperatorOptions& options,
                                     std::optional<Precision> named, Precision narrowest = Precision::Half);
 
+// The operators that only some solves need.
+struct Extras {
+  bool single = false;
+  bool narrow = false;
+};
+
 class Operators {
  public:
   Operators(LinkSource& links, const Action& action, const OperatorOptions& options, std::optional<Precision> named,
-            bool with_single);
+            Extras extras);
 
   using Prepare = std::function<Operator::Impl::Change(const Operator::Impl&)>;
   // Changes all of them, each as `prepare` says, or refuses and changes none. Returns false if `sloppy` and `single`
@@ -36,9 +43,11 @@ class Operators {
   // For work that 16 bits cannot resolve. It is `sloppy` unless that is in half precision, and then `exact` unless it
   // was asked for.
   Operator single;
+  // On narrow links, in half and in double: see solve/narrow_solver.hpp.
+  std::optional<Operator> narrow, nearby;
 
  private:
-  void make_narrow(LinkSource& links, const Action& action);
+  void make_sloppy_ones(LinkSource& links, const Action& action);
 
   OperatorOptions options_;
   std::optional<Precision> named_;

@@ -34,6 +34,9 @@ class DiracSystem : public SchurSystem {
 
   FermionField make_field() const override;
   bool positive() const override { return role == Role::Positive || SchurSystem::positive(); }
+  bool around_one() const override {
+    return !positive() && dirac_.impl().description().schur.spectrum == Spectrum::RightHalfPlane;
+  }
   double bytes() const override { return (squares() ? 2 : 1) * SchurSystem::bytes(); }
   double flops() const override { return (squares() ? 2 : 1) * SchurSystem::flops(); }
   void apply(FermionField& out, const FermionField& in, Dagger dagger) const override;

@@ -15,16 +15,19 @@ std::vector<double> fit(const LevelSystem& system, int steps) {
   fill_random(v, 1);
   system.sloppy().apply(w[0], v, Dagger::No);
   for (int k = 1; k < steps; ++k) system.add_hops(w[k], 1, w[k - 1], 0, v);
-  const DenseMatrix targets = overlaps(w, {v, 1});
-  DenseMatrix normal = overlaps(w, w);
-  for (std::complex<double>& element : normal.elements) element = element.real();
+  // Their sums must be in double. The last column is that of v.
+  w.push_back(v);
+  const auto pairings = mapped(w, [&](const FermionField& right) { return Pairing{VectorSet(w).first(steps), right}; });
+  const std::vector<PerSource> products = inner_products(pairings, 1);
+  DenseMatrix normal(steps, steps);
+  for (int i = 0; i < steps * steps; ++i) normal.elements[i] = products[i][0].real();
   // At a heavy mass the later powers vanish, so the directions that rounding rules are left out.
   const auto [squares, axes] = eigensystem_of(v.lattice().comm(), normal);
   std::vector<double> coefficients(steps);
   for (int n = 0; n < steps; ++n) {
     if (!(squares[n] > 1e-10 * squares.back())) continue;
     std::complex<double> along = 0;
-    for (int k = 0; k < steps; ++k) along += std::conj(axes(k, n)) * targets(k, 0).real();
+    for (int k = 0; k < steps; ++k) along += std::conj(axes(k, n)) * products[steps * steps + k][0].real();
     for (int k = 0; k < steps; ++k) coefficients[k] += (along / squares[n] * axes(k, n)).real();
   }
   return coefficients;

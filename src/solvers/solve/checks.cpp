@@ -1,4 +1,5 @@
 // What a Solver allows, and the memory that it needs.
+#include "eigen/dirac_modes.hpp"
 #include "kdslash/plan.hpp"
 #include "multigrid/levels.hpp"
 #include "operators/cost.hpp"
@@ -21,6 +22,16 @@ void check_method(const Action& action, const SolverOptions& solver) {
   if (solver.modes && solver.deflate > 0) throw BadSetting("`deflate` and `modes` do not go together; leave one out");
   if (solver.modes && (solver.modes->vectors.empty() || !solver.modes->converged))
     throw BadSetting("`modes` are empty, or have not converged");
+}
+
+void check_narrow_links(const Action& action, const OperatorOptions& options, const SolverOptions& solver) {
+  check_operator(action, Form::Schur, narrow_options(options, Precision::Half));
+  if (solver.sloppy.value_or(Precision::Half) != Precision::Half)
+    throw BadSetting(concat("`link-precision` quarter is for `sloppy` half, and not ", name(*solver.sloppy)));
+  const bool staggered = describe(action).schur.positive();
+  if (solver.method == Method::BlockCg || (staggered && !may_take_narrow_links({}, action, options, solver)))
+    throw BadSetting(
+        "`link-precision` quarter does not serve block-cg, and staggered fermions only in cg without modes");
 }
 
 void check_several(const Action& action, int rhs, const SolverOptions& solver, const SolveTask& task) {
@@ -70,16 +81,20 @@ void check_solver(const Action& action, const OperatorOptions& options, const So
   if (task.form != Form::Full && task.form != Form::Schur)
     throw BadSetting(concat("`form` ", name(task.form), ": only full and schur are solved"));
   check_bounds(solver_options);
+  if (options.link_precision) check_narrow_links(action, options, solver_options);
   if (task.several() > 0) check_several(action, options.rhs, solver_options, task);
   check_method(action, solver_options);
+  if (solver_options.method == Method::BlockCg && solver_options.sloppy == Precision::Half && options.rhs > 1)
+    throw BadSetting("`solver` block-cg gains nothing in 16 bits; give `sloppy` single or double, or leave it out");
   if (!task.tolerances.empty() && std::ssize(task.tolerances) != task.solutions())
     throw BadSetting(
         concat("`tolerances` has ", task.tolerances.size(), " values for ", task.solutions(), " solutions"));
   for (const double tolerance : task.tolerances) check_bounds({.tolerance = tolerance});
   // The whole solution needs the inverse of the site term, as SchurSym does. The staggered Schur form does not.
-  for (const double mass : task.masses) check_operator(with_mass(action, mass), Form::SchurSym, options);
+  for (const double mass : task.masses) check_operator(with_mass(action, mass), Form::SchurSym, exact_options(options));
   const bool whole = task.form == Form::Full && task.several() == 0;
-  check_operator(action, whole || !describe(action).schur.positive() ? Form::SchurSym : Form::Schur, options);
+  check_operator(action, whole || !describe(action).schur.positive() ? Form::SchurSym : Form::Schur,
+                 exact_options(options));
 }
 
 void check_multigrid(const Geometry& geometry, const SolverOptions& solver_options) {
@@ -89,6 +104,15 @@ void check_multigrid(const Geometry& geometry, const SolverOptions& solver_optio
   } else if (given != MultigridOptions()) {
     throw BadSetting("the options that begin with `mg-` are for `solver` multigrid; give that too, or leave them out");
   }
+}
+
+Extras extras_for(const Extents& local, const Action& action, const OperatorOptions& options,
+                  const SolverOptions& solver, const SolveTask& usual, bool may_turn) {
+  const double twice_mass = usual.masses.empty() ? describe(action).schur.factor : 0;
+  const bool light = twice_mass == 0 || LowSpectrum::is_light(twice_mass);
+  const bool block = solver.method == Method::BlockCg || (light && may_take_block_cg(action, options, solver));
+  return {.single = may_turn || solver.method == Method::Multigrid || block || (usual.several() > 1 && !solver.sloppy),
+          .narrow = (light || options.link_precision) && may_take_narrow_links(local, action, options, solver)};
 }
 
 double solver_memory(const Geometry& geometry, const Action& action, const OperatorOptions& options,
@@ -110,16 +134,24 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
       operator_memory(geometry, action, Form::Schur, exact_options(options)) + halves * half_field(Precision::Double);
   // Deflation copies the sources, of which a multi-shift run may have twice as many. Modes that are given add nothing.
   if (deflated_modes(solver_options) > 0) bytes += 2 * half_field(Precision::Double);
-  if (solver_options.deflate > 0) bytes += modes_memory(geometry, action, solver_options.deflate, Form::Schur, options);
+  if (const int modes = solver_options.deflate; modes > 0) {
+    bytes += solver_options.sloppy == Precision::Double ? modes_memory(geometry, action, modes, Form::Schur, options)
+                                                        : deflation_memory(geometry, action, modes, options);
+  }
   if (judge) bytes += further(Form::Full, *judge);
   if (halo_precision(sloppy) != Precision::Double) bytes += further(Form::Schur, sloppy);
-  if (halo_precision(sloppy) == Precision::Half && (multigrid || task.several() > 1))
+  const Extras extras = extras_for(geometry.local(), action, options, solver_options, task, false);
+  if (halo_precision(sloppy) == Precision::Half && extras.single)
     bytes += further(Form::Schur, single_options(action, sloppy));
+  // A NarrowSolver has two operators, four whole fields and a method.
+  if (extras.narrow)
+    bytes += 2 * further(Form::Schur, narrow_options(options, Precision::Half)) + 12 * half_field(Precision::Double);
   if (multigrid) bytes += multigrid_memory(geometry, options, solver_options.multigrid, sloppy.precision);
   if (task.several() < 2) return bytes;
   // The shared run has a source, five fields, and a solution and a direction for each shift. Masses take twice that.
   const double shared = half_field(Precision::Double) +
-                        (5 + 2 * task.several()) * half_field(std::min(sloppy.precision, Precision::Single));
+                        (5 + 2 * task.several()) *
+                            half_field(sloppy.precision == Precision::Half ? Precision::Single : Precision::Double);
   return bytes + (task.masses.empty() ? 1 : 2) * shared;
 }
 

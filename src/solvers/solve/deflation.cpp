@@ -20,7 +20,10 @@ int deflated_modes(const SolverOptions& options) {
 Deflation::Deflation(LinkSource& links, const Operator& exact, Recipe recipe, const SolverOptions& options)
     : exact_(exact),
       recipe_(recipe),
-      eigen_{.count = deflated_modes(options), .tolerance = deflated_fall, .progress = options.progress} {
+      eigen_{.count = deflated_modes(options),
+             .tolerance = deflated_fall,
+             .sloppy = options.sloppy == Precision::Double ? options.sloppy : std::nullopt,
+             .progress = options.progress} {
   require_dimension("deflate", eigen_.count, dimension_of(geometry_of(exact.lattice()), exact.action(), Form::Schur));
   if (!options.modes) {
     search(links);
@@ -33,6 +36,14 @@ Deflation::Deflation(LinkSource& links, const Operator& exact, Recipe recipe, co
   throw BadSetting(
       "`modes` are not the modes of this solver's Schur system: they are of other links, parameters, sites or form; "
       "give `deflate` in their place");
+}
+
+Modes Deflation::modes() const {
+  Modes wide = modes_;
+  if (wide.vectors.empty() || wide.vectors.front().precision() == Precision::Double) return wide;
+  wide.vectors = make_vectors(static_cast<int>(wide.vectors.size()), wide.vectors.front(), 1);
+  copy_vectors(wide.vectors, modes_.vectors);
+  return wide;
 }
 
 void Deflation::refit(LinkSource& links) {
@@ -57,7 +68,7 @@ bool Deflation::take_if_modes(const Modes& modes) {
   for (const FermionField& vector : modes.vectors) {
     require_same_lattice(vector.lattice(), x.lattice());
     if (vector.shape() != field_shape(exact_.action()) || vector.sites() != x.sites() ||
-        vector.precision() != Precision::Double)
+        vector.precision() == Precision::Half || vector.precision() != modes.vectors.front().precision())
       return false;
   }
   std::vector<double> values, residuals;

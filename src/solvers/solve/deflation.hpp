@@ -14,7 +14,8 @@ class Deflation {
   // Finds `options.deflate` modes, or takes `options.modes`. Those may be of Recipe::Schur in place of `recipe`.
   Deflation(LinkSource& links, const Operator& exact, Recipe recipe, const SolverOptions& options);
 
-  const Modes& modes() const { return modes_; }
+  // In double, whatever it keeps them in.
+  Modes modes() const;
   Recipe recipe() const { return recipe_; }
   double setup_seconds() const { return seconds_; }
 

@@ -9,6 +9,7 @@ void Solver::Impl::select(const SolveTask& task, int solution) {
   const Role role = shifted ? Role::Positive : role_of(task.dagger);
   const auto mass = task.masses.empty() ? std::nullopt : std::optional(task.masses.at(solution));
   if (iteration_ && (role != exact_.role || mass != mass_)) iteration_->forget_system();
+  if (narrow_ && mass != mass_) narrow_->forget_system();
   if (mass != mass_) operators.set_action(mass ? with_mass(action_, *mass) : action_);
   mass_ = mass;
   form_ = shifted ? Form::Schur : task.form;
@@ -17,16 +18,32 @@ void Solver::Impl::select(const SolveTask& task, int solution) {
   exact_.recipe = shifted ? Recipe::Schur : deflation ? deflation->recipe() : iterated_recipe(operators.exact);
 }
 
+const LowSpectrum& Solver::Impl::low_spectrum() {
+  const std::int64_t reductions = all_reduces;  // which count the solves alone
+  if (!low_spectrum_) low_spectrum_.emplace(operators.sloppy);
+  all_reduces = reductions;
+  return *low_spectrum_;
+}
+
 Plan Solver::Impl::plan() {
   const bool needs_cg = exact_.role == Role::Positive || deflation;
-  const Method usual = needs_cg ? Method::Cg : multigrid_ ? Method::Multigrid : default_method(action_);
+  const double diagonal = std::sqrt(std::pow(operators.exact.impl().description().schur.factor, 2) + shift_);
+  const bool light = LowSpectrum::is_light(diagonal);
+  const bool block = may_block && light && low_spectrum().block_cg_pays(diagonal, sources);
+  const bool narrow_links = operators.narrow && diagonal > 0 && !block &&
+                            (narrow_named_ || (light && low_spectrum().narrow_links_pay(diagonal)));
+  const Method usual = block        ? Method::BlockCg
+                       : needs_cg   ? Method::Cg
+                       : multigrid_ ? Method::Multigrid
+                                    : default_method(action_);
   return plan_for({.method = options.method.value_or(usual),
                    .narrow = halo_precision(operators.sloppy.options()) != Precision::Double,
                    .deflates = deflates(),
                    .may_turn = may_turn && !needs_cg,
                    .sources = sources,
                    .wasted = wasted_,
-                   .improvements = multigrid_ ? multigrid_->improvements() : 0});
+                   .improvements = multigrid_ ? multigrid_->improvements() : 0,
+                   .narrow_links = narrow_links});
 }
 
 double Solver::Impl::apply(FermionField& out, const FermionField& in) {
@@ -50,6 +67,11 @@ bool Solver::Impl::complete(FermionField& x, FermionField& b) {
 }
 
 Effort Solver::Impl::correct(FermionField& correction, FermionField& r, const Stage& stage, Demand demand) {
+  demand.shift = shift_;
+  if (stage.width == Width::NarrowLinks) {
+    if (!narrow_) narrow_.emplace(operators);
+    return narrow_->solve(correction, r, demand, exact_.direction());
+  }
   const Operator& dirac = operators.exact;
   const Sites parity = dirac.options().parity;
   FermionField solution = correction.part(parity);
@@ -70,13 +92,13 @@ Effort Solver::Impl::correct(FermionField& correction, FermionField& r, const St
     // A weighted residual follows the true one only roughly. A last short correction could miss, so it goes further.
     if (weighted && own.scale < 0.1 && own.target > 1e-3 && own.target < 1) own.target /= 30;
   }
-  demand.shift = shift_;
   Effort effort = iteration_for(stage).solve(solution, source, demand);
   exact_.to_solution(solution, source);
   if (form_ == Form::Full) exact_.reconstruct(correction, r, spare_, exact_.direction());
   dirac.from_frame(correction);
 
   effort.bytes += exact_.bytes();
+  if (stage.width != Width::Exact) effort.links = operators.sloppy.options().link_precision;
   if (stage.aid == Aid::Multigrid) {
     effort.bytes += multigrid_->cycle(exact_.direction()).take_bytes();
     effort.precision = operators.sloppy.options().precision;  // the smoother's

@@ -54,7 +54,7 @@ class Refinement {
              concat(name(last->shown()), " has stalled, so cg goes on from the best solution so far"));
         result_.changed_method = true;
       }
-      if (stage.width == Width::Exact && last->width == Width::Sloppy) result_.raised_precision = true;
+      if (stage.width == Width::Exact && last->width != Width::Exact) result_.raised_precision = true;
       last = &stage;
       ending = run(stage);
     }
@@ -79,7 +79,7 @@ class Refinement {
     if (*worst < Outcome::Drifted) return Ending::Done;
     // Only a wider precision mends drift, or a stall this close to the rounding of a double.
     if ((*worst == Outcome::Drifted && stage.aid != Aid::Multigrid) || residual < 1e-14)
-      return stage.width == Width::Sloppy ? Ending::Narrow : Ending::Done;
+      return stage.width != Width::Exact && stage.aid != Aid::Multigrid ? Ending::Narrow : Ending::Done;
     if (residual > 0.1 && !gains_on_noise(stage)) return Ending::Lost;
     return *worst == Outcome::Slow ? Ending::Slow : Ending::Stalled;
   }
@@ -117,6 +117,7 @@ class Refinement {
     result_.bytes += effort.bytes;
     result_.flops += effort.flops;
     result_.sloppy = std::max(result_.sloppy, effort.precision);
+    if (effort.links) result_.link_precision = effort.links;
     combine(candidate_, {{mapped(up_, [](auto up) { return 1.0 / up; }), candidate_}, {{1}, x_}});
     offer_candidate();
     for (int i = 0; i < count_; ++i) {
@@ -233,6 +234,7 @@ void accumulate(SolveResult& total, const SolveResult& one) {
   total.sources.insert(total.sources.end(), one.sources.begin(), one.sources.end());
   total.changed_method = total.changed_method || one.changed_method;
   total.sloppy = std::max(total.sloppy, one.sloppy);
+  if (one.link_precision) total.link_precision = one.link_precision;
   total.raised_precision = total.raised_precision || one.raised_precision;
 }
 

@@ -8,12 +8,19 @@ Operator for_task(const Operator& dirac, const SolveTask& task) {
   return task.masses.empty() ? dirac : dirac.impl().with_sources(2 * dirac.options().rhs);
 }
 
+// The run has no reliable updates, so whatever its precision leaves undone, each shift must do alone. That pays only
+// where it does so in 16 bits, at a quarter of the cost of double.
+const Operator& shared_operator(const Operators& operators, bool named) {
+  if (named) return operators.sloppy;
+  return operators.sloppy.options().precision == Precision::Half ? operators.single : operators.exact;
+}
+
 }  // namespace
 
 SharedRun::SharedRun(const Operators& operators, bool named, const SolveTask& task)
     : exact_(operators.exact),
       masses_(task.masses.size()),
-      system_(for_task(named ? operators.sloppy : operators.single, task), Recipe::Schur, Role::Positive),
+      system_(for_task(shared_operator(operators, named), task), Recipe::Schur, Role::Positive),
       run_(system_, task.several(), operators.sloppy.options().precision),
       block_(exact_.lattice(), field_shape(exact_.action(), system_.sources()), Precision::Double,
              exact_.options().parity) {}

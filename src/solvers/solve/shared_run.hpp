@@ -10,7 +10,7 @@ namespace kdslash {
 // With masses, the operators must be massless during every call. Fields are in their frame.
 class SharedRun {
  public:
-  // It has no reliable updates, so 16 bits would not take it far, and it uses those only if they were `named`.
+  // `named` says whether the user chose the sloppy precision.
   SharedRun(const Operators& operators, bool named, const SolveTask& task);
 
   bool serves(const SolveTask& task) const { return task.masses.size() == masses_ && task.several() == run_.shifts(); }

@@ -43,18 +43,22 @@ Solver::Impl::Impl(LinkSource& links, const Action& action, const OperatorOption
     : Equation({links.lattice(), field_shape(action, storage.rhs), Precision::Double}, storage.rhs),
       options(solver),
       may_turn(usual.several() == 0 && may_use_multigrid(links.lattice(), action, storage, solver)),
+      may_block(may_take_block_cg(action, storage, solver)),
       operators(links, action, storage_for(storage, solver), solver.sloppy,
-                may_turn || solver.method == Method::Multigrid || (usual.several() > 1 && !solver.sloppy)),
+                extras_for(links.lattice().local(), action, storage, solver, usual, may_turn)),
       action_(action),
       usual_(usual),
-      exact_(operators.exact, Recipe::Schur, Role::Plain) {
+      exact_(operators.exact, Recipe::Schur, Role::Plain),
+      narrow_named_(storage.link_precision) {
   select(usual);
   // This refuses a singular site term.
   operators.exact.impl().terms(form_ == Form::Full ? Recipe::SiteInverse : Recipe::Schur, Dagger::No);
   if (deflated_modes(solver) > 0) deflation.emplace(links, operators.exact, exact_.recipe, solver);
   options.modes.reset();
   select(usual);
-  iteration_for(plan().front());
+  const Stage first = plan().front();
+  if (first.width == Width::NarrowLinks) narrow_.emplace(operators);
+  iteration_for(first.width == Width::NarrowLinks ? plan().at(1) : first);
   if (DeviceTraits::gpu) warm_up();
 }
 
@@ -65,6 +69,7 @@ void Solver::Impl::warm_up() {
     for (const Dagger dagger : {Dagger::No, Dagger::Yes}) system->apply(out, system->make_field(), dagger);
   }
   operators.judge.apply(spare_, candidate, Form::Full);
+  if (narrow_) narrow_->warm_up();
 }
 
 void Solver::Impl::check_task(std::span<FermionField> x, const FermionField& b, const SolveTask& task) const {
@@ -125,6 +130,8 @@ void Solver::Impl::change(LinkSource& links, const Action& action, const Operato
   }
   action_ = action;
   shared_.reset();
+  narrow_.reset();
+  if (links.used()) low_spectrum_.reset();
   if (iteration_) iteration_->forget_system();
   if (deflation) deflation->refit(links);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "multigrid/multigrid.hpp"
+#include "solve/low_spectrum.hpp"
+#include "solve/narrow_solver.hpp"
 #include "solve/shared_run.hpp"
 
 namespace kdslash {
@@ -27,7 +29,8 @@ class Solver::Impl : public Equation {
   void describe_setup(SolveResult& result) const override;
 
   SolverOptions options;
-  bool may_turn;  // to multigrid
+  bool may_turn;   // to multigrid
+  bool may_block;  // whether BlockCg may take the place of Cg
   Operators operators;
   std::optional<Deflation> deflation;
 
@@ -37,6 +40,7 @@ class Solver::Impl : public Equation {
   void change(LinkSource& links, const Action& action, const Operators::Prepare& prepare);
   void set_up_multigrid(int improvements);
   Iteration& iteration_for(const Stage& stage);
+  const LowSpectrum& low_spectrum();
   void warm_up();
   bool deflates() const { return deflation && deflation->recipe() == exact_.recipe; }
 
@@ -58,8 +62,15 @@ class Solver::Impl : public Equation {
   std::tuple<Method, Width, Aid, bool> kept_ = {};
   std::optional<DiracSystem> iterated_;
   std::optional<Iteration> iteration_;
+  std::optional<NarrowSolver> narrow_;
   std::optional<SharedRun> shared_;
+  std::optional<LowSpectrum> low_spectrum_;
+  bool narrow_named_;
 };
+
+// Those that a Solver with these options makes. `may_turn` is as in the next.
+Extras extras_for(const Extents& local, const Action& action, const OperatorOptions& options,
+                  const SolverOptions& solver, const SolveTask& usual, bool may_turn);
 
 // Whether a Solver with these options may come to use multigrid. Collective.
 bool may_use_multigrid(const Lattice& lattice, const Action& action, const OperatorOptions& options,

@@ -44,12 +44,17 @@ Plan plan_for(const Circumstances& given) {
     plan.push_back({given.method, first, aid, {}, budget});
     if (given.narrow) plan.push_back({given.method, Width::Exact, aid, {Narrow}, budget});
     add_multigrid(plan, 0);
+  } else if (given.narrow_links) {
+    plan.push_back({Method::Cg, Width::NarrowLinks});
   } else if (given.method != Method::Cg) {
-    plan.push_back({given.method, first, aid});
+    // In 16 bits, the sources of a block lose all that they gain from each other.
+    const bool shares = given.method == Method::BlockCg && given.sources > 1;
+    plan.push_back({given.method, given.narrow && shares ? Width::Single : first, aid});
     if (given.narrow) plan.push_back({given.method, Width::Exact, aid, {Narrow, Stalled}});
   }
   // Cg converges on any spectrum, so it has the last word.
   plan.push_back({Method::Cg, first, aid, {Slow, Stalled, Lost}});
+  if (given.narrow_links) plan.back().mends.push_back(Narrow);
   if (given.narrow) plan.push_back({Method::Cg, Width::Exact, aid, {Narrow, Stalled, Lost}});
   return plan;
 }

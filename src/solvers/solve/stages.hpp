@@ -7,7 +7,7 @@
 namespace kdslash {
 
 // The operator on which a stage iterates; see Operators.
-enum class Width : std::uint8_t { Sloppy, Single, Exact };
+enum class Width : std::uint8_t { NarrowLinks, Sloppy, Single, Exact };
 
 enum class Aid : std::uint8_t {
   None,
@@ -41,10 +41,11 @@ struct Circumstances {
   Method method;        // the one that was named, or else the usual one. Multigrid once that is set up
   bool narrow = false;  // whether the sloppy operator is narrower than the exact one
   bool deflates = false;
-  bool may_turn = false;  // whether Multigrid may take over
-  int sources = 1;        // that iterate together
-  double wasted = 0;      // iterations on one source that Multigrid would have saved in earlier solves
-  int improvements = 0;   // that its null vectors have had
+  bool may_turn = false;      // whether Multigrid may take over
+  int sources = 1;            // that iterate together
+  double wasted = 0;          // iterations on one source that Multigrid would have saved in earlier solves
+  int improvements = 0;       // that its null vectors have had
+  bool narrow_links = false;  // whether Cg starts on them
 };
 
 Plan plan_for(const Circumstances& given);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/message.hpp"
+#include "operators/kernels/batch_hop.hpp"
 #include "operators/kernels/fifth_term.hpp"
 #include "operators/kernels/hop.hpp"
 #include "operators/kernels/pass_kernel.hpp"
@@ -15,8 +16,8 @@ template <Precision precision, class Hop, class Term>
 constexpr Registers registers_for() {
   constexpr bool shares = Hop::shared_bytes > 0;
   constexpr bool bare = std::is_same_v<Term, TwistTerm<precision, 12>>;
-  if (precision == Precision::Double)
-    return shares || (bare && Hop::link_reals == 8) ? Registers::Many : Registers::Most;
+  if (precision == Precision::Double) return shares || (bare && Hop::packing == 8) ? Registers::Many : Registers::Most;
+  if (Hop::batch > 1) return Registers::Some;
   if (std::is_same_v<Term, CloverTerm<precision, false>>)
     return precision == Precision::Half ? Registers::Few : Registers::Some;
   if (precision == Precision::Half) return shares || bare ? Registers::Fewest : Registers::Few;
@@ -38,7 +39,8 @@ template <Precision precision, class Term, class Store, class Hop>
 void launch(const std::string& label, const PassContext& context, const Pass& pass, const Hop& hop, int groups) {
   using Policy = Kokkos::TeamPolicy<Space, DeviceTraits::Bounds<registers_for<precision, Hop, Term>()>>;
 
-  Sharing sharing = sharing_for<Hop, Term>(groups, context.slices, hop.items(), pass.traversal);
+  Sharing sharing =
+      sharing_for<Hop, Term>(groups, Hop::batch > 1 ? context.site_items : context.slices, hop.items(), pass.traversal);
   sharing.first_team = hop.boundary.packing_teams();
   Policy policy(sharing.teams(), DeviceTraits::gpu ? sharing.items_per_team : 1);
   const int bytes = sharing.scratch_bytes + scratch_alignment<typename Hop::Real>;
@@ -63,15 +65,15 @@ struct FamilyKernels : Kernels {
   using Plain = Output<precision, count, false>;
 
   // Calls f.template operator()<Stencil>().
-  template <int reals, class Function>
+  template <int packing, class Function>
   static void with_stencil(const PassContext& context, const Function& f) {
     if constexpr (family == Family::Staggered) {
-      if (context.stencil.improved) return f.template operator()<StaggeredStencil<precision, reals, true>>();
-      f.template operator()<StaggeredStencil<precision, reals, false>>();
+      if (context.stencil.improved) return f.template operator()<StaggeredStencil<precision, packing, true>>();
+      f.template operator()<StaggeredStencil<precision, packing, false>>();
     } else if constexpr (family == Family::Covdev) {
-      f.template operator()<CovdevStencil<precision, reals>>();
+      f.template operator()<CovdevStencil<precision, packing>>();
     } else {
-      f.template operator()<WilsonStencil<precision, reals>>();
+      f.template operator()<WilsonStencil<precision, packing>>();
     }
   }
 
@@ -86,7 +88,7 @@ struct FamilyKernels : Kernels {
         return f.template operator()<SiteHop<precision, SharedLegs<precision, split>>>();
     }
     if constexpr (simd_lanes<precision> > 1 && (fifth || family == Family::Wilson || family == Family::Clover)) {
-      const bool expands = precision == Precision::Half || context.links.reconstruct != Reconstruct::Eighteen;
+      const bool expands = precision == Precision::Half || context.links.packing != 18;
       if (context.layout.lanes > 1 && expands && (fifth || context.slices >= 4))
         return f.template operator()<SiteHop<precision, SharedVectorLegs<precision>>>();
     }
@@ -95,20 +97,34 @@ struct FamilyKernels : Kernels {
         if (!context.phased()) return with_hop<false, split>(context, f);
       }
       const PackedLinks& compressed = context.stencil.improved ? context.long_links : context.links;
-      with_reals(compressed.reconstruct, [&]<int reals>() {
-        with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
-          // Rare cases have one kernel for all links that must be expanded: a host that cannot use its vectors, and on
-          // a GPU twisted spinors on a split lattice.
-          constexpr bool stored = reals == 18 && precision != Precision::Half;
-          constexpr bool rare = DeviceTraits::gpu ? phased && split && count == 12 : lanes == 1 && !stored;
-          with_stencil<rare ? 0 : reals>(context, [&]<class Stencil>() {
-            using Legs = std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased, split>,
-                                            VectorLegs<precision, Stencil>>;
-            if constexpr (lanes == 1 || !fifth || stored) f.template operator()<SiteHop<precision, Legs>>();
-          });
-        });
+      with_packing(compressed.packing, [&]<int packing>() {
+        constexpr bool takes_narrow_links =
+            precision == Precision::Half || (precision == Precision::Double && count == 3);
+        if constexpr (packing > 0 || takes_narrow_links) with_own_legs<packing, phased, split>(context, f);
       });
     }
+  }
+
+  // The same, where each thread or batch of sources expands its own links.
+  template <int packing, bool phased, bool split, class Function>
+  static void with_own_legs(const PassContext& context, const Function& f) {
+    if constexpr (DeviceTraits::gpu && count == 3 && packing != 8) {
+      using Improved = StaggeredStencil<precision, packing, true>;
+      constexpr int most = precision == Precision::Half ? 6 : 3;
+      if (context.batch == most) return f.template operator()<BatchHop<precision, Improved, split, most>>();
+      if (context.batch == 3) return f.template operator()<BatchHop<precision, Improved, split, 3>>();
+    }
+    with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
+      // Rare cases have one kernel for all links that must be expanded: a host that cannot use its vectors, and on a
+      // GPU twisted spinors on a split lattice.
+      constexpr bool stored = packing == 18 && precision != Precision::Half;
+      constexpr bool rare = DeviceTraits::gpu ? phased && split && count == 12 : lanes == 1 && !stored;
+      with_stencil<rare ? any_packing : packing>(context, [&]<class Stencil>() {
+        using Legs = std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased, split>,
+                                        VectorLegs<precision, Stencil>>;
+        if constexpr (lanes == 1 || !fifth || stored) f.template operator()<SiteHop<precision, Legs>>();
+      });
+    });
   }
 
   void pack(const PassContext& context, const Pass& pass, const Space& space) const override {
@@ -117,7 +133,7 @@ struct FamilyKernels : Kernels {
   }
 
   int max_groups(const PassContext& context) const override {
-    int groups = DeviceTraits::max_team_size() / context.slices;
+    int groups = DeviceTraits::max_team_size() / context.site_items;
     with_hop(context, [&]<class Hop>() {
       while (sharing_for<Hop, Term>(groups, context.slices).scratch_bytes > DeviceTraits::max_scratch_bytes()) --groups;
     });

@@ -28,7 +28,7 @@ class OwnLegs : public HopDefaults {
   using Real = Lanes<Scalar<precision>, width>;
   static constexpr int lanes = width;
   static constexpr int count = Stencil::legs;
-  static constexpr int link_reals = decltype(Stencil::links)::compiled_reals;
+  static constexpr int packing = decltype(Stencil::links)::compiled_packing;
   static constexpr bool for_phases = phased;
   static constexpr bool split = ghosts;
   using StandIns = Array<typename Boundary<precision, Spin>::StandIn, DeviceTraits::gpu ? 1 : count>;
@@ -36,10 +36,10 @@ class OwnLegs : public HopDefaults {
   std::conditional_t<split, Boundary<precision, Spin>, NoBoundary> boundary;
 
   OwnLegs(const PassContext& context, const Pass& pass, const LaunchShape& shape)
-      : boundary(context, pass, shape.groups_per_team * context.slices),
+      : boundary(context, pass, shape.groups_per_team * context.site_items),
         stencil_(context, pass),
         in_(pass.in),
-        order_(context.layout, context.slices, pass.parity, shape.blocking, first_site(context, pass)) {
+        order_(context.layout, context.site_items, pass.parity, shape.blocking, first_site(context, pass)) {
     for (int number = 0; number < count; ++number) plan_route(context, number);
   }
 
@@ -116,6 +116,13 @@ class OwnLegs : public HopDefaults {
   }
 
  protected:
+  // U with its phases, for a GPU's kernels that use it several times.
+  KDSLASH_INLINE Matrix<Real> link(int number, const Step<Real>& step) const {
+    const Matrix<Real> stored = stencil_.link(number, stencil_.leg(number).side(), step.links);
+    if (!any_phase_ || !step.wraps) return stored;
+    return {times(phases_[number], stored)};
+  }
+
   // What the host works out for one leg, once for all sites. The `span` coordinates from `first` on go the `inner` way,
   // and the others the `wrapped` one.
   struct Route {
@@ -187,8 +194,8 @@ class OwnLegs : public HopDefaults {
 // On a GPU with several slices a site, the team follows each site's legs once, and keeps them in scratch for all of its
 // slices. So links are loaded and expanded once, and their compression and phases can be run-time values.
 template <Precision precision, bool ghosts>
-class SharedLegs : public OwnLegs<precision, 1, WilsonStencil<precision, 0>, true, ghosts> {
-  using Own = OwnLegs<precision, 1, WilsonStencil<precision, 0>, true, ghosts>;
+class SharedLegs : public OwnLegs<precision, 1, WilsonStencil<precision, any_packing>, true, ghosts> {
+  using Own = OwnLegs<precision, 1, WilsonStencil<precision, any_packing>, true, ghosts>;
 
  public:
   using Real = Scalar<precision>;
@@ -200,8 +207,8 @@ class SharedLegs : public OwnLegs<precision, 1, WilsonStencil<precision, 0>, tru
       Matrix<Real> link;  // with the leg's weight and phase
     };
     Array<Slot, 8> slots;
-    alignas(
-        Pack) Array<int, 8> neighbours;  // the indices of their first slices; those of ghosts with their bits inverted
+    // The indices of their first slices; those of ghosts with their bits inverted.
+    alignas(Pack) Array<int, 8> neighbours;
     int group;
     int faces;
   };
@@ -223,10 +230,7 @@ class SharedLegs : public OwnLegs<precision, 1, WilsonStencil<precision, 0>, tru
       if (ghosts && number == 0) common.faces = site.faces;
       if (site.faces == kdslash::Site::skipped) return;
       const Step<Real> step = Own::step(number, site);
-      auto link =
-          times(step.weight, this->stencil_.links.template load<1>(step.links, this->stencil_.leg(number).side()));
-      if (this->any_phase_ && step.wraps) link = times(this->phases_[number], link);
-      common.slots[number].link = {link};
+      common.slots[number].link = {times(step.weight, this->link(number, step))};
       common.neighbours[number] = step.leaves ? ~step.neighbour : step.neighbour;
     });
     team.team_barrier();

@@ -50,6 +50,8 @@ struct PassContext {
   Faces faces;
   int face_lanes;  // the layout's where `faces` are those of a cell, whose sites stand for groups; else 1
   int slices;
+  int batch;  // of them that one thread of a hop takes
+  int site_items = (slices + batch - 1) / batch;
   std::array<std::complex<double>, 4> boundary;  // the factors of a forward hop across the global edges
   Stencil stencil;
   std::string interior_label = {}, exterior_label = {}, on_site_label = {};  // for tools

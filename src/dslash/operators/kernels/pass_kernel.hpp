@@ -42,14 +42,20 @@ struct PassKernel {
     for_each_site(hop, team, work, [&](int /*item*/, const auto& site) {
       output.anticipate(site.place);
       if (site.faces == Site::skipped) return;
+      const auto finish = [&](const Place& place, const auto& sum) KDSLASH_INLINE_LAMBDA {
+        if constexpr (!std::is_same_v<Term, NoTerm>) output(place, term.finish(place, sum));
+        hop.boundary.stored(place, site.faces);
+      };
       if constexpr (std::is_same_v<Term, NoTerm>) {
         const int index = output.out.index(site.place);
         output.out.prefetch_next(index);
         hop.write_sum(output.out.template view<Hop::lanes>(index), site);
+        hop.boundary.stored(site.place, site.faces);
+      } else if constexpr (Hop::batch > 1) {
+        hop.for_each_source(site, finish);
       } else {
-        output(site.place, term.finish(site.place, hop(site)));
+        finish(site.place, hop(site));
       }
-      hop.boundary.stored(site.place, site.faces);
     });
   }
 };

@@ -58,15 +58,17 @@ struct WholeSpin {
 };
 
 // What stencils share whose legs all have one of a site's eight links, and no sign of their own.
-template <Precision precision, int reals>
+template <Precision precision, int packing, bool narrow = precision == Precision::Half>
 struct ShortLinks {
-  Links<precision, reals> links;
+  Links<precision, packing, narrow> links;
 
   ShortLinks(const PassContext& context, const Pass& pass) : links(context.links, pass.parity) {}
 
   // The true links are this multiple of those that are stored.
   KDSLASH_INLINE Scalar<precision> scale(int /*number*/) const { return links.scale(); }
   KDSLASH_INLINE static bool negative(int /*number*/, const Point& /*p*/) { return false; }
+
+  KDSLASH_INLINE auto link(int /*number*/, int side, int index) const { return links.template load<1>(index, side); }
 
   // `index` is that of the site's links. Backward links are stored as their adjoints, so both senses are alike.
   template <int lanes, bool phased, class Spins>
@@ -77,29 +79,31 @@ struct ShortLinks {
 
 // Leg 2 μ has 1 − γ_μ and goes forward, and leg 2 μ + 1 has 1 + γ_μ and goes backward. In D† each keeps its projector
 // and goes the other way, so the adjoint needs no kernel of its own.
-template <Precision precision, int reals>
-struct WilsonStencil : ShortLinks<precision, reals> {
+template <Precision precision, int packing>
+struct WilsonStencil : ShortLinks<precision, packing> {
   using Spin = ProjectedSpin;
   static constexpr int legs = 8;
   int sense;
 
   WilsonStencil(const PassContext& context, const Pass& pass)
-      : ShortLinks<precision, reals>(context, pass), sense(pass.dagger == Dagger::Yes ? -1 : 1) {}
+      : ShortLinks<precision, packing>(context, pass), sense(pass.dagger == Dagger::Yes ? -1 : 1) {}
 
   KDSLASH_INLINE Leg leg(int number) const { return {axis_of(number), sense * sense_of(number)}; }
 };
 
 // H = sum over legs of ±eta U chi, and for the improved operator the same with long links and third neighbours.
 // H† = -H is left to the site term.
-template <Precision precision, int reals, bool improved>
-struct StaggeredStencil : ShortLinks<precision, improved ? 18 : reals> {
+// With long links, `packing` is theirs, and fat ones keep all 18 reals.
+template <Precision precision, int packing, bool improved,
+          class Short = ShortLinks<precision, improved && (packing > 0) ? 18 : packing, precision != Precision::Single>>
+struct StaggeredStencil : Short {
   using Spin = WholeSpin<3>;
   static constexpr int legs = improved ? 16 : 8;
-  Links<precision, reals> long_links;
+  Links<precision, packing == in_bytes ? in_nibbles : packing, precision != Precision::Single> long_links;
   LinkPhases<precision> long_phases;
 
   StaggeredStencil(const PassContext& context, const Pass& pass)
-      : ShortLinks<precision, improved ? 18 : reals>(context, pass),
+      : Short(context, pass),
         long_links(context.long_links, pass.parity),
         long_phases(context.long_links, pass.parity) {}
 
@@ -113,24 +117,31 @@ struct StaggeredStencil : ShortLinks<precision, improved ? 18 : reals> {
     return ((Point{p.t, p.t + p.x, p.t + p.x + p.y, 0}[axis_of(number % 8)] + number) & 1) != 0;
   }
 
+  KDSLASH_INLINE Matrix<Scalar<precision>> link(int number, int side, int index) const {
+    if (!improved || number < 8) return Short::link(number, side, index);
+    const auto stored = long_links.template load<1>(index, side);
+    if (!long_phases.any()) return stored;
+    return {times(long_phases.template load<1>(index, side), stored)};
+  }
+
   // Compressed long links in U(3) are stored divided by a phase, which only a `phased` kernel puts back.
   template <int lanes, bool phased, class Spins>
   KDSLASH_INLINE Spins link_times(int number, int side, int index, const Spins& spins) const {
     if (!improved || number < 8) return worked_out(this->links.times(index, side, spins));
     const Spins moved = worked_out(long_links.times(index, side, spins));
-    const bool turns = phased && reals != 18 && (DeviceTraits::gpu || long_phases.any());
+    const bool turns = phased && packing != 18 && packing != in_bytes && (DeviceTraits::gpu || long_phases.any());
     return turns ? times(long_phases.template load<lanes>(index, side), moved) : moved;
   }
 };
 
-template <Precision precision, int reals>
-struct CovdevStencil : ShortLinks<precision, reals> {
+template <Precision precision, int packing>
+struct CovdevStencil : ShortLinks<precision, packing> {
   using Spin = WholeSpin<12>;
   static constexpr int legs = 1;
   int side;
 
   CovdevStencil(const PassContext& context, const Pass& pass)
-      : ShortLinks<precision, reals>(context, pass),
+      : ShortLinks<precision, packing>(context, pass),
         side(*context.stencil.only_leg ^ (pass.dagger == Dagger::Yes ? 1 : 0)) {}
 
   KDSLASH_INLINE Leg leg(int /*number*/) const { return {axis_of(side), sense_of(side)}; }

@@ -1,6 +1,6 @@
-// How a pass is shared out. Its work is numbered as items: one slice of one site each, or on a host of one SIMD group
-// of sites. A team takes consecutive items that make up whole sites. A GPU team has a thread for each of them, and a
-// host's team is one thread that takes them in turn.
+// How a pass is shared out. Its work is numbered as items: one slice of one site each, or a batch of them, or on a host
+// of one SIMD group of sites. A team takes consecutive items that make up whole sites. A GPU team has a thread for each
+// of them, and a host's team is one thread that takes them in turn.
 #pragma once
 
 #include "operators/kernels/pass.hpp"
@@ -69,9 +69,10 @@ inline constexpr int scratch_alignment = std::max(alignof(Pack), alignof(Complex
 // What every hop says of itself, unless it says otherwise.
 struct HopDefaults {
   using Site = kdslash::Site;
-  static constexpr int shared_bytes = 0;  // of team scratch, for each site
-  static constexpr int link_reals = 0;    // where the compression is known at compile time
-  static constexpr bool split = false;    // whether it may meet ghosts
+  static constexpr int shared_bytes = 0;       // of team scratch, for each site
+  static constexpr int packing = any_packing;  // of its short links
+  static constexpr int batch = 1;              // of sources in an item
+  static constexpr bool split = false;         // whether it may meet ghosts
   // Before any site is asked for.
   KDSLASH_INLINE static void prepare(const Team& /*team*/, const TeamWork& /*work*/) {}
   // Moves a site to the next item, if that is cheaper than working it out anew.

@@ -70,8 +70,8 @@ class VectorLegs : public OwnLegs<precision, simd_lanes<precision>, Stencil, tru
 // For compressed or 16-bit links and several slices a site. The team expands each site's links once, into scratch, as
 // SharedLegs does on a GPU.
 template <Precision precision>
-class SharedVectorLegs : public VectorLegs<precision, WilsonStencil<precision, 0>> {
-  using Own = VectorLegs<precision, WilsonStencil<precision, 0>>;
+class SharedVectorLegs : public VectorLegs<precision, WilsonStencil<precision, any_packing>> {
+  using Own = VectorLegs<precision, WilsonStencil<precision, any_packing>>;
 
  public:
   using Own::Own;

@@ -12,16 +12,18 @@ namespace {
 constexpr double max_defect = 1e-5;
 constexpr double rounding_defect = 2e-14;
 
-// The largest of each over all links.
+// Over all links.
 struct Extremes {
-  double real = 0;
+  double real = 0;  // these three are the largest
   double unitarity = 0;
   double determinant = 0;
+  double squares = 0;  // of all reals
 
   KDSLASH_INLINE Extremes& operator+=(const Extremes& other) {
     real = larger(real, other.real);
     unitarity = larger(unitarity, other.unitarity);
     determinant = larger(determinant, other.determinant);
+    squares += other.squares;
     return *this;
   }
 };
@@ -34,7 +36,7 @@ struct Survey {
 
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t i, Extremes& worst) const {
     Link u = links(i & 3, i >> 2);
-    worst.real = larger(worst.real, largest_real(u));
+    worst += {.real = largest_real(u), .squares = real_dot(u, u)};
     if (!defects) return;
     u = {times(inverse_scale, u)};
     worst += {0, unitarity_error(u), determinant_error(u)};
@@ -124,6 +126,23 @@ void pack_parity(const PackedLinks& packed, const LinkHalo& halo, const Layout& 
       });
 }
 
+template <Precision precision, int bits>
+void pack_narrow(const PackedLinks& packed, const LinkHalo& halo, const Layout& layout, int length, int parity) {
+  const NarrowLinks<precision, bits> links(packed.parities.at(parity).data());
+  const double inverse_scale = 1 / packed.scale;
+  const int sites = layout.groups * layout.lanes;
+  const int records = packed.unit < 0 ? sites : packed.unit + NarrowLinks<precision, bits>::Store::width;
+  Kokkos::parallel_for(
+      "kdslash::links::pack_narrow", Range(0, std::int64_t{4} * records), KOKKOS_LAMBDA(std::int64_t i) {
+        const int index = static_cast<int>(i >> 2);
+        const int axis = static_cast<int>(i & 3);
+        const Point p = layout.point(index / layout.lanes, index % layout.lanes, parity);
+        const Link forward = index < sites ? halo.along(p, 2 * axis, length) : unit_link();
+        const Link backward = index < sites ? halo.along(p, 2 * axis + 1, length) : unit_link();
+        links.store(index, axis, {times(inverse_scale, forward)}, {times(inverse_scale, backward)});
+      });
+}
+
 template <Precision precision>
 Storage pack_phases(const PackedLinks& packed, const LinkHalo& halo, const Layout& layout, int length, int parity) {
   const int sites = packed.phased ? layout.groups * layout.lanes : 0;
@@ -149,9 +168,9 @@ Storage pack_phases(const PackedLinks& packed, const LinkHalo& halo, const Layou
 }
 
 // Keeps any storage that `packed` has.
-template <Precision precision, int reals>
-void fill(PackedLinks& packed, const GaugeField& gauge, const Layout& layout, const LinkFormat& format) {
-  using Store = LinkRecords<precision, reals>;
+template <Precision precision, class Store>
+void fill(PackedLinks& packed, const GaugeField& gauge, const Layout& layout, const LinkFormat& format,
+          void (*pack)(const PackedLinks&, const LinkHalo&, const Layout&, int length, int parity)) {
   int records = layout.groups * layout.lanes;
   if (format.temporal_gauge) {
     packed.unit = (records + Store::width - 1) / Store::width * Store::width;
@@ -168,8 +187,8 @@ void fill(PackedLinks& packed, const GaugeField& gauge, const Layout& layout, co
     if (format.length > 1)
       packed.phases.at(parity) = pack_phases<precision>(packed, halo, layout, format.length, parity);
   }
-  const auto write = [packed, halo, layout, length = format.length] {
-    for (int parity = 0; parity < 2; ++parity) pack_parity<precision, reals>(packed, halo, layout, length, parity);
+  const auto write = [packed, halo, layout, pack, length = format.length] {
+    for (int parity = 0; parity < 2; ++parity) pack(packed, halo, layout, length, parity);
   };
   if (allocates) return write();
   packed.overwrite = write;
@@ -185,15 +204,19 @@ Fit fit_of(const GaugeField& gauge, const LinkFormat& format) {
   const int reals = static_cast<int>(format.reconstruct);
   const bool is_long = format.length > 1;
   PackedLinks packed;
-  packed.reconstruct = format.reconstruct;
+  packed.packing = !format.narrow ? reals : is_long ? in_nibbles : in_bytes;
   if (reals < 18 && is_long) packed.scale = common_factor(gauge);
-  const auto [largest, unitarity, determinant] = survey(gauge, packed.scale, reals < 18);
+  const auto [largest, unitarity, determinant, squares] = survey(gauge, packed.scale, reals < 18);
   if (!std::isfinite(largest)) return {packed, "some links are not finite"};
   if (!in_range(largest, format.precision))
     return {packed, out_of_range(largest, format.precision, "the field of links")};
   if (reals == 18) {
-    if (format.precision == Precision::Half && largest > 0)
+    if ((format.precision == Precision::Half || format.narrow) && largest > 0)
       packed.scale = format.temporal_gauge ? std::max(largest, 1.0) : largest;
+    if (!format.narrow) return {packed};
+    packed.scale /= (1 << (-packed.packing - 1)) - 1;
+    const double all = 72.0 * static_cast<double>(gauge.lattice().global_volume());
+    packed.size = std::sqrt(all_reduce(gauge.lattice().comm(), squares, MPI_SUM) / all);
     return {packed};
   }
   if (is_long && largest == 0) {
@@ -227,6 +250,13 @@ double checked_defect(const GaugeField& gauge, const std::string& use) {
   return beyond_rounding(std::max(worst.unitarity, worst.determinant));
 }
 
+// A real is off by 0.29 steps on average. The rest is for a second hop, and for the worst site.
+double rounding_allowance(const PackedLinks& links, const PackedLinks& long_links) {
+  const auto step = [](const PackedLinks& packed) { return packed.size > 0 ? packed.scale : 0; };
+  const double size = std::hypot(links.size, long_links.size);
+  return size > 0 ? 1.2 * std::hypot(step(links), step(long_links)) / size : 0;
+}
+
 bool can_pack(const GaugeField& gauge, const LinkFormat& format) { return fit_of(gauge, format).objection.empty(); }
 
 PackedLinks pack_links(const GaugeField& gauge, const Layout& layout, const LinkFormat& format,
@@ -241,7 +271,18 @@ PackedLinks pack_links(const GaugeField& gauge, const Layout& layout, const Link
   }
   fit.packed.parities = old.parities;
   with_precision(format.precision, [&]<Precision precision>() {
-    with_reals(format.reconstruct, [&]<int stored>() { fill<precision, stored>(fit.packed, gauge, layout, format); });
+    with_packing(fit.packed.packing, [&]<int packing>() {
+      if constexpr (packing > 0) {
+        fill<precision, LinkRecords<precision, packing>>(fit.packed, gauge, layout, format,
+                                                         pack_parity<precision, packing>);
+      } else if (format.length == 1) {
+        fill<precision, typename NarrowLinks<precision, 8>::Store>(fit.packed, gauge, layout, format,
+                                                                   pack_narrow<precision, 8>);
+      } else {
+        fill<precision, typename NarrowLinks<precision, 4>::Store>(fit.packed, gauge, layout, format,
+                                                                   pack_narrow<precision, 4>);
+      }
+    });
   });
   return fit.packed;
 }

@@ -9,12 +9,20 @@
 #include "fields/records.hpp"
 #include "kdslash/operator.hpp"
 #include "lattice/layout.hpp"
+#include "operators/setup/narrow_links.hpp"
 
 namespace kdslash {
 
+// A *packing* is the number of reals that are stored of a link, or one of these. Narrow ones have all 18, in so many
+// bits each. A long link weighs about a 27th of a fat one, so even with half of the bits it is rounded less.
+inline constexpr int any_packing = 0;  // a run-time value, which serves where few links are loaded
+inline constexpr int in_bytes = -8;
+inline constexpr int in_nibbles = -4;
+
 struct PackedLinks {
   std::array<Storage, 2> parities;
-  Reconstruct reconstruct = Reconstruct::Eighteen;
+  int packing = 18;
+  double size = 0;       // the root of the mean square of a real
   double scale = 1;      // the links are this multiple of what is stored
   int unit = -1;         // in temporal gauge, the index of a record of unit links
   double allowance = 0;  // the error that compression adds where the links are not quite in SU(3)
@@ -31,6 +39,7 @@ struct LinkFormat {
   int length = 1;  // 3 for long links, which may be any one multiple of U(3) matrices
   bool temporal_gauge = false;
   bool phased = false;  // whether long links keep a phase even if they need none
+  bool narrow = false;
 };
 
 // Whether the format can hold these links. Collective.
@@ -40,6 +49,9 @@ bool can_pack(const GaugeField& gauge, const LinkFormat& format);
 PackedLinks pack_links(const GaugeField& gauge, const Layout& layout, const LinkFormat& format,
                        const PackedLinks& old = {});
 
+// The error of a hop on narrow links, beside its result. There may be no long ones.
+double rounding_allowance(const PackedLinks& links, const PackedLinks& long_links);
+
 // The largest distance of a link from SU(3); 0 if that is only rounding. Refuses a distance that `use` cannot take.
 // Collective.
 double checked_defect(const GaugeField& gauge, const std::string& use);
@@ -48,18 +60,18 @@ double checked_defect(const GaugeField& gauge, const std::string& use);
 template <Precision precision, int reals>
 using LinkRecords = Records<precision, reals, Span::Unit, 8, reals == 8 ? 2 : 3>;
 
-// With `reals` = 0 the compression is a run-time value, which serves where few links are loaded.
-template <Precision precision, int reals>
+// Only with `narrow` does any_packing include the narrow ones.
+template <Precision precision, int packing, bool narrow = precision == Precision::Half>
 class Links {
  public:
-  static constexpr int compiled_reals = reals;
+  static constexpr int compiled_packing = packing;
 
   Links(const PackedLinks& links, int parity)
       : data_(links.parities.at(parity).data()),
         scale_(static_cast<Scalar<precision>>(links.scale)),
         time_first_(std::max(links.unit, 0)),
         time_stride_(links.unit < 0 ? 1 : 0),
-        reconstruct_(links.reconstruct) {}
+        packing_(links.packing) {}
 
   KDSLASH_INLINE Scalar<precision> scale() const { return scale_; }
 
@@ -72,9 +84,11 @@ class Links {
   }
 
   // The streaming hint measures faster in floating point only.
-  template <int lanes, int stored = reals, Reuse reuse = precision == Precision::Half ? Reuse::Likely : Reuse::Never>
+  template <int lanes, int stored = packing, Reuse reuse = precision == Precision::Half ? Reuse::Likely : Reuse::Never>
   KDSLASH_INLINE auto load(int index, int leg) const {
-    if constexpr (stored != 0) {
+    if constexpr (stored < 0) {
+      return NarrowLinks<precision, -stored>(data_).template load<lanes, Reuse::Never>(index, leg);
+    } else if constexpr (stored != any_packing) {
       return expand(LinkRecords<precision, stored>(data_).template load<lanes, reuse>(index, leg).value);
     } else {
       return load_any<lanes>(index, leg);
@@ -84,12 +98,12 @@ class Links {
   // The link times each colour vector of `spins`. A host's vectors get the product row by row.
   template <class Real, int count>
   KDSLASH_INLINE auto times(int index, int leg, const Vector<Real, count>& spins) const {
-    using Store = LinkRecords<precision, reals == 0 ? 18 : reals>;
+    using Store = LinkRecords<precision, packing <= 0 ? 18 : packing>;
     constexpr int lanes = lanes_of<Real>;
-    if constexpr (lanes == 1 || reals == 0) {
+    if constexpr (lanes == 1 || packing <= 0) {
       return apply_link(load<lanes>(index, leg), spins);
-    } else if constexpr (reals >= 12 && Store::template in_place<lanes>) {
-      using Rows = StoredRows<Real, reals / 6, Store::stream_bytes>;
+    } else if constexpr (packing >= 12 && Store::template in_place<lanes>) {
+      using Rows = StoredRows<Real, packing / 6, Store::stream_bytes>;
       return RowByRow<Rows, Real, count>{Rows(Store(data_).template view<typename Rows::Part>(index, leg)), spins};
     } else {
       return RowByRow<Matrix<Real>, Real, count>{load<lanes>(index, leg), spins};
@@ -99,16 +113,20 @@ class Links {
  private:
   template <int lanes>
   KDSLASH_STAGE Matrix<Lanes<Scalar<precision>, lanes>> load_any(int index, int leg) const {
-    return reconstruct_ == Reconstruct::Eighteen ? load<lanes, 18>(index, leg)
-           : reconstruct_ == Reconstruct::Twelve ? load<lanes, 12>(index, leg)
-                                                 : load<lanes, 8>(index, leg);
+    if constexpr (narrow) {
+      if (packing_ < 0)
+        return packing_ == in_bytes ? load<lanes, in_bytes>(index, leg) : load<lanes, in_nibbles>(index, leg);
+    }
+    return packing_ == 18   ? load<lanes, 18>(index, leg)
+           : packing_ == 12 ? load<lanes, 12>(index, leg)
+                            : load<lanes, 8>(index, leg);
   }
 
   Pack* data_;
   Scalar<precision> scale_;
   int time_first_;
   int time_stride_;
-  Reconstruct reconstruct_;
+  int packing_;
 };
 
 // tan(angle / 2) of the phases of the two legs along an axis. As cube roots of a determinant, they lie within 60
@@ -137,12 +155,13 @@ class LinkPhases {
   int mask_;
 };
 
-// Calls f.template operator()<reals>().
+// Calls f.template operator()<packing>(), where in_bytes stands for both narrow ones.
 template <class Function>
-decltype(auto) with_reals(Reconstruct reconstruct, const Function& f) {
-  if (reconstruct == Reconstruct::Eighteen) return f.template operator()<18>();
-  if (reconstruct == Reconstruct::Twelve) return f.template operator()<12>();
-  return f.template operator()<8>();
+decltype(auto) with_packing(int packing, const Function& f) {
+  if (packing == 18) return f.template operator()<18>();
+  if (packing == 12) return f.template operator()<12>();
+  if (packing == 8) return f.template operator()<8>();
+  return f.template operator()<in_bytes>();
 }
 
 }  // namespace kdslash
