@@ -77,6 +77,7 @@ TEST(StaggeredSources, AgreeInAnyNumber) {
       constexpr std::array<Storage, 4> storages = {
           {{}, {Precision::Single, Reconstruct::Twelve}, {Precision::Half}, {Precision::Half, Reconstruct::Twelve}}};
       Agreement(gauge, action, {{Form::Schur, Dagger::No}}, {.rhs = sources}).expect(gauge, action, storages);
+      expect_agreement(lattice, Staggered{}, {{Form::Schur, Dagger::No}}, storages, {.rhs = sources});
     }
   }
 }

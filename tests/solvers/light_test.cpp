@@ -111,7 +111,7 @@ TEST_F(BlockCg, IsTheDefaultForLightStaggeredSourcesAlone) {
 
 class OnNarrowLinks : public Light {
  protected:
-  static constexpr OperatorOptions narrow = {.link_precision = LinkPrecision::Quarter};
+  const OperatorOptions narrow = {.link_precision = LinkPrecision::Quarter};
 
   // Without a Solver, whose later stages would mend any fault.
   void expect_rounds_alone_solve(const Action& action, const OperatorOptions& options, const FermionField& b,

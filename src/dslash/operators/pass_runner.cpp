@@ -19,10 +19,13 @@ std::array<std::complex<double>, 4> boundary_factors(const OperatorOptions& opti
   return factors;
 }
 
-// The sizes for which families.hpp has a BatchHop. Six sources fit the registers only in 16 bits.
+// The cases for which families.hpp has a BatchHop. Without long links, only 16-bit fields wait for arithmetic. Six
+// sources fit the registers only in 16 bits too.
 int batch_of(const Stencil& stencil, const OperatorOptions& options) {
-  if (!DeviceTraits::gpu || !stencil.improved || options.rhs == 1 || options.reconstruct == Reconstruct::Eight)
-    return 1;
+  const bool plain_in_half =
+      stencil.family == Family::Staggered && options.precision == Precision::Half && options.rhs > 4;
+  const bool pays = stencil.improved ? options.rhs > 1 : plain_in_half;
+  if (!DeviceTraits::gpu || !pays || options.reconstruct == Reconstruct::Eight) return 1;
   return options.precision == Precision::Half && options.rhs > 9 && (options.rhs + 2) / 3 % 2 == 0 ? 6 : 3;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "blocks/vectors.hpp"
+#include "core/message.hpp"
 #include "fields/elementwise.hpp"
 #include "kdslash/error.hpp"
 

@@ -18,8 +18,9 @@
 namespace kdslash {
 namespace {
 
-// The residual that vectors of floats can reach, beside the largest eigenvalue.
-constexpr double single_rounding = 1e-6;
+// The residual that a pass on floats leaves, beside the largest eigenvalue. It lies in the high modes, and does not
+// harm deflation.
+constexpr double single_rounding = 1e-5;
 
 struct Sizes {
   int block;     // of Lanczos: at least 2, so that a simple eigenvalue can be told from a repeated one

@@ -143,25 +143,27 @@ class BiCgStab : public QueuedMethod<BiCgState> {
 
   // For each iteration that is counted.
   IterationCost cost() const override {
-    return {.applications = 2, .fields = doubles_ ? 6.0 : 12, .solutions = doubles_ ? 1.0 : 2};
+    return {.applications = 2, .fields = doubles() ? 6.0 : 12, .solutions = doubles() ? 1.0 : 2};
   }
 
   void start(const std::vector<Convergence>& sources) override {
     QueuedMethod::start(sources);
-    if (std::exchange(doubles_, false)) forget_system();
+    if (std::exchange(iterations_in_step_, 1) > 1) forget_system();
   }
 
   void resume() override {
-    const bool turns = !doubles_ && system_.around_one() && std::ranges::any_of(sources(), is_slow);
+    const bool turns = !doubles() && system_.around_one() && std::ranges::any_of(sources(), is_slow);
     if (turns) begin_double_steps();
-    if (doubles_) axpby(1, r_, 0, t_);
+    if (doubles()) axpby(1, r_, 0, t_);
     precondition(r_);
-    reduce("kdslash::bicgstab::resume", BiCgResume{turns}, shadow_, r_, doubles_ ? t_ : r_);
+    reduce("kdslash::bicgstab::resume", BiCgResume{turns}, shadow_, r_, doubles() ? t_ : r_);
     update("kdslash::bicgstab::update", BiCgUpdate{}, r_, p_, v_, t_);
     decided_.wait();
   }
 
  private:
+  bool doubles() const { return iterations_in_step_ == 2; }
+
   // Whether it has taken over 4 iterations for each digit, and has several digits to go.
   static bool is_slow(const Convergence& own) {
     return own.outcome == Outcome::Running && own.iterations > 4 * std::max(1.5, -std::log10(own.residual2) / 2) &&
@@ -174,13 +176,13 @@ class BiCgStab : public QueuedMethod<BiCgState> {
     axpby(-1, shadow_, 1, t_);
     const double minus_c = -1 / (1 + 1.25 * std::sqrt(norm2(t_) / norm2(shadow_)));
     copy_to_device(minus_c_.data(), &minus_c, 1);
-    doubles_ = true;
+    iterations_in_step_ = 2;
     forget_system();
   }
 
   // y −= c A y, in double steps.
   void precondition(const FermionField& y) {
-    if (doubles_) system_.apply(scratch_, y, {.y = span_of(y), .factors = minus_c_.data()});
+    if (doubles()) system_.apply(scratch_, y, {.y = span_of(y), .factors = minus_c_.data()});
   }
 
   void step() override {
@@ -191,13 +193,12 @@ class BiCgStab : public QueuedMethod<BiCgState> {
     system_.apply(t_, r_, Dagger::No);
     precondition(t_);
     // On a positive definite operator, a longer step amplifies the high modes.
-    reduce("kdslash::bicgstab::omega", BiCgOmega{system_.positive() ? 0 : 0.7, doubles_}, shadow_, r_, t_);
+    reduce("kdslash::bicgstab::omega", BiCgOmega{system_.positive() ? 0 : 0.7, doubles()}, shadow_, r_, t_);
     update("kdslash::bicgstab::update", BiCgUpdate{}, r_, p_, v_, t_);
   }
 
   FermionField shadow_ = system_.make_field(), p_ = system_.make_field(), v_ = system_.make_field(),
                t_ = system_.make_field();
-  bool doubles_ = false;
   FermionField scratch_ = system_.around_one() ? system_.make_field() : t_;
   View<double*> minus_c_{"kdslash::bicgstab::factor", 1};
 };

@@ -63,7 +63,7 @@ int IterationQueue::steps_to_queue() const {
     to_update = std::min<double>(to_update, own.next_update() - own.iterations);
     to_end = std::max(to_end, std::log(own.target2 / own.residual2) / rate);
   }
-  return static_cast<int>(std::max(1.0, std::min(to_update, to_end)));
+  return static_cast<int>(std::max(1.0, std::min(to_update, to_end) / iterations_in_step_));
 }
 
 bool IterationQueue::replays() {

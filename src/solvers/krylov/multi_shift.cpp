@@ -19,7 +19,7 @@ using Shift = MultiShift::Shift;
 struct ShiftStep : CgSums {
   Shift* all;
   int shifts;
-  bool hands_over;
+  double hand_over;
 
   KDSLASH_INLINE void decide(CgState& own, const double* totals) const {
     const double memory = own.iterations == 0 ? 0 : own.beta / own.alpha;
@@ -40,10 +40,10 @@ struct ShiftStep : CgSums {
       }
       shift.active = shift.moves && shift.zeta * shift.zeta * own.residual2 > shift.target2;
       active += shift.active ? 1 : 0;
-      if (shift.active) far = std::log(shift.zeta * shift.zeta * own.residual2) > 0.6 * std::log(shift.target2);
+      if (shift.active) far = std::log(shift.zeta * shift.zeta * own.residual2) > hand_over * std::log(shift.target2);
       all[own.source * shifts + j] = shift;
     }
-    const bool needed = active > 1 || (active == 1 && !(hands_over && far));
+    const bool needed = active > 1 || (active == 1 && !(hand_over > 0 && far));
     own.need = needed && own.iterations < own.last_iteration() ? Need::Iteration : Need::Nothing;
   }
 };
@@ -91,7 +91,9 @@ double useful_residual(Precision precision) {
 
 MultiShift::MultiShift(const LinearOperator& sloppy, int shifts, Precision refined_in)
     : QueuedMethod(make_workspace(sloppy), Pace::Steady),
-      hands_over_(refined_in > r_.precision()),
+      hand_over_(refined_in <= r_.precision()          ? 0
+                 : r_.precision() == Precision::Double ? 0.6
+                                                       : 1),
       of_shifts_("kdslash::multi_shift::scalars", shifts * shown_.size()) {
   std::vector<FermionSpan> spans;
   for (int j = 0; j < shifts; ++j) {
@@ -104,7 +106,7 @@ MultiShift::MultiShift(const LinearOperator& sloppy, int shifts, Precision refin
 
 void MultiShift::step() {
   system_.apply(w_, p_, Dagger::No);
-  reduce("kdslash::multi_shift::sums", ShiftStep{{}, of_shifts_.data(), shifts(), hands_over_}, r_, p_, w_);
+  reduce("kdslash::multi_shift::sums", ShiftStep{{}, of_shifts_.data(), shifts(), hand_over_}, r_, p_, w_);
   update("kdslash::multi_shift::update", ShiftUpdate{spans_.data(), of_shifts_.data(), shifts()}, r_, p_, w_);
 }
 

@@ -37,7 +37,9 @@ class MultiShift : private QueuedMethod<CgState> {
   void resume() override {}
   IterationCost cost() const override { return {.applications = 1, .fields = 8, .solutions = 0}; }
 
-  bool hands_over_;  // the last shift, which alone is faster in a narrower precision if that repays a restart
+  // The last shift alone is faster in a narrower precision, and leaves the run if it has come less than this part of
+  // its way. After a run in double that costs a restart, which any other needs anyway.
+  double hand_over_;
   FermionField p_ = system_.make_field(), w_ = system_.make_field();
   std::vector<FermionField> solutions_, directions_;
   View<FermionSpan*> spans_;  // [shift, solution or direction]

@@ -80,6 +80,7 @@ class IterationQueue : public KrylovMethod {
   // The host waits for the last decision, and not for the vector kernels after it, which cover the next launch.
   Event decided_;
   bool recording_ = false;
+  int iterations_in_step_ = 1;
 
  private:
   int steps_to_queue() const;

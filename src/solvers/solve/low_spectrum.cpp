@@ -9,7 +9,7 @@ namespace kdslash {
 namespace {
 
 // That one source finds and keeps, in a sloppy precision. It is fitted to the iterations on thermalised fields.
-constexpr double modes_found = 2.5;
+constexpr double modes_found = 3.5;
 
 bool is_plain_staggered_solve(const Action& action, const SolverOptions& solver) {
   return describe(action).schur.positive() && deflated_modes(solver) == 0;
@@ -48,7 +48,7 @@ bool LowSpectrum::is_light(double diagonal) { return diagonal != 0 && std::abs(d
 
 // An iteration on them takes 0.6 of the time, and restarts add at least a tenth to the iterations.
 bool LowSpectrum::narrow_links_pay(double diagonal) const {
-  return is_light(speed(diagonal, 0)) && speed(diagonal, modes_found) < 1.45 * speed(diagonal, 0);
+  return is_light(speed(diagonal, 0)) && speed(diagonal, modes_found) < 1.75 * speed(diagonal, 0);
 }
 
 bool LowSpectrum::block_cg_pays(double diagonal, int sources) const {

@@ -10,7 +10,7 @@ namespace kdslash {
 namespace {
 
 // Up to this size, kernels reach pinned memory themselves sooner than a copy can be started.
-constexpr std::size_t max_mapped_packs = 2048;
+constexpr std::size_t max_mapped_packs = 16384;
 
 class MpiTransport : public FaceTransport {
  public:

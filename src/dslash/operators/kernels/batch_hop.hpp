@@ -1,4 +1,4 @@
-// A GPU's improved staggered hop for several sources. A link takes more work to load and expand than to multiply by a
+// A GPU's staggered hop for several sources. A link takes more work to load and expand than to multiply by a
 // colour vector, so each thread has a *batch* of a site's sources, and expands each link once for all of them.
 #pragma once
 
@@ -29,18 +29,12 @@ class BatchHop : public OwnLegs<precision, 1, Stencil, true, ghosts> {
       const int offset = i * this->order_.slices().value();
       offsets[i] = site.place.slice + offset < this->in_.slices() ? offset : 0;
     }
-    KDSLASH_UNROLL
-    for (int number = 0; number < Own::count; ++number) {
-      const Step<Real> step = Own::step(number, site);
-      Array<typename Input::template Fetched<1>, batch> fetched;
+    // Given all legs at once, the compiler loads far ahead, for which doubles leave no registers.
+    constexpr int run = precision == Precision::Double ? 2 : Own::count;
+    KDSLASH_ROLLED
+    for (int first = 0; first < Own::count; first += run) {
       KDSLASH_UNROLL
-      for (int i = 0; i < batch; ++i) fetched[i] = fetch(number, step, offsets[i]);
-      const Matrix<Real> link = this->link(number, step);
-      KDSLASH_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        const auto psi = Input::template decode<1>(fetched[i]);
-        add(sums[i], step.weight * psi.scale, apply_link(link, psi.value));
-      }
+      for (int leg = 0; leg < run; ++leg) add_leg(sums, run == Own::count ? leg : first + leg, site, offsets);
     }
     KDSLASH_UNROLL
     for (int i = 0; i < batch; ++i) {
@@ -49,6 +43,19 @@ class BatchHop : public OwnLegs<precision, 1, Stencil, true, ghosts> {
   }
 
  private:
+  KDSLASH_INLINE void add_leg(auto& sums, int number, const Site& site, const Array<int, batch>& offsets) const {
+    const Step<Real> step = Own::step(number, site);
+    Array<typename Input::template Fetched<1>, batch> fetched;
+    KDSLASH_UNROLL
+    for (int i = 0; i < batch; ++i) fetched[i] = fetch(number, step, offsets[i]);
+    const Matrix<Real> link = this->link(number, step);
+    KDSLASH_UNROLL
+    for (int i = 0; i < batch; ++i) {
+      const auto psi = Input::template decode<1>(fetched[i]);
+      add(sums[i], step.weight * psi.scale, apply_link(link, psi.value));
+    }
+  }
+
   KDSLASH_INLINE auto fetch(int number, const Step<Real>& step, int offset) const {
     if constexpr (ghosts) {
       return this->boundary.template fetch<0>(step.neighbour + offset, step.leaves, this->stencil_.leg(number).side());

@@ -109,10 +109,15 @@ struct FamilyKernels : Kernels {
   template <int packing, bool phased, bool split, class Function>
   static void with_own_legs(const PassContext& context, const Function& f) {
     if constexpr (DeviceTraits::gpu && count == 3 && packing != 8) {
-      using Improved = StaggeredStencil<precision, packing, true>;
-      constexpr int most = precision == Precision::Half ? 6 : 3;
-      if (context.batch == most) return f.template operator()<BatchHop<precision, Improved, split, most>>();
-      if (context.batch == 3) return f.template operator()<BatchHop<precision, Improved, split, 3>>();
+      if (context.batch > 1) {
+        return with_stencil<packing>(context, [&]<class Stencil>() {
+          if constexpr (precision == Precision::Half) {
+            if (context.batch == 6) return f.template operator()<BatchHop<precision, Stencil, split, 6>>();
+          }
+          if constexpr (precision == Precision::Half || Stencil::legs > 8)
+            f.template operator()<BatchHop<precision, Stencil, split, 3>>();
+        });
+      }
     }
     with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
       // Rare cases have one kernel for all links that must be expanded: a host that cannot use its vectors, and on a
