@@ -47,6 +47,12 @@ struct DeviceTraits {
 #else
   static constexpr bool adds_half_words = false;
 #endif
+  // Whether a thread may take several staggered sources. AMD's compiler spills hundreds of registers for that.
+#if defined(KOKKOS_ENABLE_CUDA)
+  static constexpr bool takes_batches = true;
+#else
+  static constexpr bool takes_batches = false;
+#endif
   // The most threads that any kernel asks for in a team; on a host, the most items.
   static constexpr int team_limit = 256;
   // The work of a team where nothing better is known, in slices of a group.

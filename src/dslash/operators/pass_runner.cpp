@@ -25,7 +25,7 @@ int batch_of(const Stencil& stencil, const OperatorOptions& options) {
   const bool plain_in_half =
       stencil.family == Family::Staggered && options.precision == Precision::Half && options.rhs > 4;
   const bool pays = stencil.improved ? options.rhs > 1 : plain_in_half;
-  if (!DeviceTraits::gpu || !pays || options.reconstruct == Reconstruct::Eight) return 1;
+  if (!DeviceTraits::takes_batches || !pays || options.reconstruct == Reconstruct::Eight) return 1;
   return options.precision == Precision::Half && options.rhs > 9 && (options.rhs + 2) / 3 % 2 == 0 ? 6 : 3;
 }
 

@@ -108,7 +108,7 @@ struct FamilyKernels : Kernels {
   // The same, where each thread or batch of sources expands its own links.
   template <int packing, bool phased, bool split, class Function>
   static void with_own_legs(const PassContext& context, const Function& f) {
-    if constexpr (DeviceTraits::gpu && count == 3 && packing != 8) {
+    if constexpr (DeviceTraits::takes_batches && count == 3 && packing != 8) {
       if (context.batch > 1) {
         return with_stencil<packing>(context, [&]<class Stencil>() {
           if constexpr (precision == Precision::Half) {
