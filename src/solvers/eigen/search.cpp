@@ -1,8 +1,7 @@
 // The search has two stages.
 //
 // 1. One pass of block Lanczos on a Chebyshev filter of A, long enough that it usually ends the search. It runs in
-// single
-//    precision if that can reach the tolerance.
+//    single precision if that can reach the tolerance.
 // 2. Subspace iteration, for what is left. Each round filters every Ritz vector that has not converged, and then finds
 //    the Ritz pairs of their span. It takes the place of Lanczos's restarts, and runs in single precision.
 //
