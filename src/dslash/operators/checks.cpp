@@ -30,9 +30,9 @@ void check_operator(const Action& action, Form form, const OperatorOptions& opti
   if (options.temporal_gauge && !takes_temporal_gauge(action))
     throw BadSetting(concat("`temporal-gauge` does not apply to ", name(action), ", whose fat links are not unitary"));
   const Description description = describe(action);
-  const bool staggered = description.stencil.family == Family::Staggered;
-  if (options.link_precision && options.precision != Precision::Half &&
-      !(staggered && options.precision == Precision::Double))
+  const bool double_staggered =
+      description.stencil.family == Family::Staggered && options.precision == Precision::Double;
+  if (options.link_precision && options.precision != Precision::Half && !double_staggered)
     throw BadSetting(concat("`link-precision` quarter is for `precision` half, and not ", name(options.precision)));
   if (options.link_precision && options.reconstruct != Reconstruct::Eighteen)
     throw BadSetting("`link-precision` quarter keeps all 18 reals; leave `reconstruct` out");

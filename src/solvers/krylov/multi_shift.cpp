@@ -43,7 +43,7 @@ struct ShiftStep : CgSums {
       if (shift.active) far = std::log(shift.zeta * shift.zeta * own.residual2) > hand_over * std::log(shift.target2);
       all[own.source * shifts + j] = shift;
     }
-    const bool needed = active > 1 || (active == 1 && !(hand_over > 0 && far));
+    const bool needed = active > 1 || (active == 1 && (hand_over == 0 || !far));
     own.need = needed && own.iterations < own.last_iteration() ? Need::Iteration : Need::Nothing;
   }
 };
