@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -117,6 +118,7 @@ inline void bind_solvers(nb::module_& module) {
                      return mapped(result.levels,
                                    [](const Level& level) { return std::pair(level.lattice, level.vectors); });
                    })
+      .def_prop_ro("level_ranks", [](const SolveResult& result) { return mapped(result.levels, std::mem_fn(&Level::ranks)); })
       .def_prop_ro(
           "each_converged",
           [](const SolveResult& result) { return mapped(result.sources, std::mem_fn(&SourceResult::converged)); })
@@ -128,7 +130,8 @@ inline void bind_solvers(nb::module_& module) {
       .def_ro("converged", &Modes::converged)
       .def_ro("failure", &Modes::failure)
       .def_ro("applications", &Modes::applications)
-      .def_ro("seconds", &Modes::seconds);
+      .def_ro("seconds", &Modes::seconds)
+      .def("save_setup", [](const Modes& modes, const std::filesystem::path& path) { save_setup(modes, path); });
   module.def("eigen",
              [](const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
                Options options(texts);
@@ -143,6 +146,7 @@ inline void bind_solvers(nb::module_& module) {
   nb::class_<HeldSolver>(module, "Solver")
       .def("__init__", &HeldSolver::make, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("modes", [](const HeldSolver& held) { return held.solver.modes(); })
+      .def("save_setup", [](const HeldSolver& held, const std::filesystem::path& path) { held.solver.save_setup(path); })
       .def("field", [](const HeldSolver& held) { return held.solver.make_field(); })
       .def("solve", &HeldSolver::solve)
       .def("solve_physical", &HeldSolver::solve_physical)

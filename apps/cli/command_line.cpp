@@ -187,6 +187,9 @@ void declare_pion(Subcommand& sub) {
 void declare_eigen(Subcommand& sub) {
   sub.add_table([](Settings& s) { return parameters(s.eigen); });
   sub.add_path("--out", "The vectors as a .npy array, with a leading axis", &Settings::out);
+  sub.add_table([](Settings& s) -> Parameters {
+    return {{"save-setup", s.solver.save_setup, "Keep the modes and their eigenvalues, for --setup of solve and pion"}};
+  });
   add_dry_run(sub);
   add_operator(sub, {.form = "schur", .timed = true});
 }

@@ -61,10 +61,11 @@ class Subcommand {
     for (const Parameter& line : table(defaults)) {
       if (app_->get_option_no_throw("--" + line.name) != nullptr) continue;
       const Option option = describe(line);
-      const auto read = [table, label = line.name, is_file = option.type == "FILE"](Settings& s, Text text) {
-        if (is_file) s.link_files[label] = parse_path(text);
+      const bool is_links = std::holds_alternative<Parameter::Links*>(line.member);
+      const auto read = [table, label = line.name, is_links](Settings& s, Text text) {
+        if (is_links) s.link_files[label] = parse_path(text);
         for (const Parameter& own : table(s)) {
-          if (own.name == label && !is_file) own.read(text);
+          if (own.name == label && !is_links) own.read(text);
         }
       };
       add({option.name, option.type, "", option.help}, read)->default_str(option.fallback);
@@ -106,7 +107,7 @@ class Subcommand {
   static Option describe(const Parameter& line) {
     // In the order of Parameter::member.
     constexpr std::array types = {"X",       "X",    "N",       "on|off",  "X,X,...", "X,X,...", "N,N,...",
-                                  "X,X,X,X", "AXES", "XxYxZxT", "XxYxZxT", "FILE",    "NAME"};
+                                  "X,X,X,X", "AXES", "XxYxZxT", "XxYxZxT", "FILE",    "FILE", "NAME"};
     const Json value = to_json({line}).value(line.key(), Json(""));
     std::vector<std::string> parts;
     for (const Json& part : value) parts.push_back(part == true ? "on" : text_of(part));

@@ -2,6 +2,7 @@
 #include "cli/links.hpp"
 #include "cli/progress.hpp"
 #include "eigen/search.hpp"
+#include "saved/vector_file.hpp"
 
 namespace kdslash::app {
 namespace {
@@ -39,6 +40,8 @@ int report_modes(const Settings& settings, const Modes& modes, Report& report) {
 int eigen(const Settings& settings, Report& report) {
   if (settings.dagger) throw Error("--dagger: the adjoint has the same eigenvalues; leave --dagger out");
   const Form form = settings.forms.front();
+  if (form != Form::Schur && settings.has("--save-setup"))
+    throw Error("--save-setup is for modes of --form schur, which are those that a solver deflates");
   const Action action = usable_actions(settings).front();
   const Geometry geometry = choose_geometry(settings, {action}, {8, 8, 8, 8});
   OperatorOptions options = operator_options(settings, action);
@@ -59,6 +62,8 @@ int eigen(const Settings& settings, Report& report) {
   }
   const FieldShape shape = field_shape(action);
   report.reserve_out(volume(geometry.global) * settings.eigen.count * shape.slices * shape.numbers_per_slice());
+  const std::filesystem::path& kept = settings.solver.save_setup;
+  if (!kept.empty()) check_room_for_setup(MPI_COMM_WORLD, kept, geometry.global, shape, settings.eigen.count);
   options.tuner = make_tuner(settings);
   const Links links(settings, make_lattice(settings, geometry), {action});
   links.describe_to(report);
@@ -66,6 +71,11 @@ int eigen(const Settings& settings, Report& report) {
   report_transports(links.gauge().lattice(), report);
   const int status = report_modes(settings, modes, report);
   if (status == 0) report.write_out([&](const std::string& path) { write_fermions(modes.vectors, path); });
+  if (status == 0 && !kept.empty()) {
+    report.save();
+    save_setup(modes, kept);
+    report.print("written", kept);
+  }
   return status;
 }
 

@@ -9,7 +9,7 @@ std::vector<PionResult> correlate(const Settings& settings, const SolverPlan& pl
   PionOptions pion = settings.pion;
   pion.keep_propagator = !settings.out.empty();
   return pion_correlators(links.gauge(), links.attach(plan.action), pion, plan.options,
-                          with_progress(settings, progress));
+                          with_progress(plan, progress));
 }
 
 // A column for each mass.

@@ -40,14 +40,14 @@ SolveResult run_solver(const Settings& settings, const SolverPlan& plan, const L
   ProgressLine progress("solving");
   OperatorOptions batched = plan.options;
   batched.rhs = plan.batch;
-  Solver solver(links.gauge(), links.attach(plan.action), batched, with_progress(settings, progress), settings.task);
+  Solver solver(links.gauge(), links.attach(plan.action), batched, with_progress(plan, progress), settings.task);
   const auto run = [&] {
     if (settings.physical) return solver.solve_physical(x[0], b);
     if (settings.task.from_guess) read_fermion(x[0], settings.guess);
     return plan.batch == plan.options.rhs ? solver.solve(x, b, settings.task)
                                           : in_batches(solver, plan.batch, x[0], b, settings.task);
   };
-  if (settings.in.empty() || plan.options.tuner) warm_up(solver, settings.solver, run);
+  if (settings.in.empty() || plan.options.tuner) warm_up(solver, plan.solver, run);
   const Sensors sensors(report.ranks());
   SolveResult result;
   report.json()["reductions"] = reductions_of([&] { result = run(); });
@@ -97,6 +97,7 @@ int solve(const Settings& settings, Report& report) {
   const SolverPlan plan = plan_solver(settings);
   if (settings.dry_run) {
     report_problem(settings, plan, report);
+    if (plan.solver.method == Method::Multigrid) report_levels(multigrid_levels(plan.geometry, plan.solver.multigrid), report);
     report.print("memory a rank", format_bytes(plan.bytes));
     return 0;
   }

@@ -22,14 +22,14 @@ OperatorOptions in_double(OperatorOptions options) {
 Json plan_coarse(const Case& item) {
   if (!has_method(item.action, Method::Multigrid))
     throw Error(concat("--coarse: ", name(item.action), " has no multigrid; choose a Wilson type of one flavour"));
-  const Extents block = choose_blocks(item.geometry, {}).front();
-  const Extents global = coarsened(item.geometry.global, block), local = coarsened(item.geometry.local(), block);
+  const Geometry coarse = choose_levels(item.geometry, {}).front();
+  const Extents global = coarse.global, local = coarse.local();
   const int vectors = MultigridOptions().vectors;
   const Cost work = coarse_cost(global, vectors, item.options.rhs);
   // A coarse site sends all of its numbers, in single precision.
   HaloTraffic halo;
   for (int axis = 0; axis < 4; ++axis) {
-    if (!item.geometry.partitioned(axis)) continue;
+    if (!coarse.partitioned(axis)) continue;
     halo.face_bytes.at(axis) = volume(local) / local.at(axis) * vectors * item.options.rhs * 8;
     halo.exchanges = 2;
   }

@@ -11,6 +11,7 @@ struct SolverPlan {
   Action action;
   Geometry geometry;
   OperatorOptions options;
+  SolverOptions solver;
   double bytes = 0;  // of memory, on each rank
   int batch = 1;     // the sources that are solved together
 };
@@ -23,34 +24,35 @@ inline SolverPlan plan_solver(const Settings& settings) {
   if (is_pion && settings.dagger) throw Error("--dagger: pion solves with the operator itself; leave --dagger out");
   const Action& action = settings.actions.front();
   const OperatorOptions options = operator_options(settings, action);
-  is_pion ? check_pion(action, options, settings.solver, settings.task.masses)
-          : check_solver(action, options, settings.solver, settings.task);
+  const SolverOptions solver = with_setup(MPI_COMM_WORLD, action, options, settings.solver, settings.task);
+  is_pion ? check_pion(action, options, solver, settings.task.masses)
+          : check_solver(action, options, solver, settings.task);
   usable_actions(settings);  // for its refusals
-  SolverPlan plan = {action, choose_geometry(settings, {action}, benchmark_extents()), options};
+  SolverPlan plan = {action, choose_geometry(settings, {action}, benchmark_extents()), options, solver};
   // It changes no result, and deflation does not use it.
-  if (settings.solver.deflate > 0) plan.options.temporal_gauge = false;
-  check_multigrid(plan.geometry, settings.solver);
+  if (solver.deflate > 0) plan.options.temporal_gauge = false;
+  check_multigrid(plan.geometry, solver);
   const double field = field_memory(plan.geometry, field_shape(action, plan.options.rhs), Precision::Double);
   const auto memory = [&](int modes) {
-    SolverOptions solver = settings.solver;
-    solver.deflate = modes;
+    SolverOptions tried = solver;
+    tried.deflate = modes;
     OperatorOptions batched = plan.options;
     batched.rhs = plan.batch;
     // A physical map takes what the pion's sources take.
     double bytes =
         is_pion || settings.physical
-            ? pion_memory(plan.geometry, action, batched, solver,
+            ? pion_memory(plan.geometry, action, batched, tried,
                           {.masses = settings.task.masses, .keep_propagator = is_pion && !settings.out.empty()})
-            : solver_memory(plan.geometry, action, batched, solver, settings.task);
+            : solver_memory(plan.geometry, action, batched, tried, settings.task);
     bytes += (settings.task.solutions() - 1) * field;
     if (plan.batch < plan.options.rhs) bytes += 2 * field * plan.batch / plan.options.rhs;
     return links_and_fields_memory(settings, plan.geometry, action, plan.options) + bytes;
   };
-  const int modes = settings.solver.deflate;
+  const int modes = solver.deflate;
   require_dimension("deflate", modes, dimension_of(plan.geometry, action, Form::Schur));
   plan.batch = plan.options.rhs;
   // Multigrid keeps many fields for each source, so its sources go in equal batches that fit.
-  if (settings.solver.method == Method::Multigrid && !settings.dry_run) {
+  if (solver.method == Method::Multigrid && !settings.dry_run) {
     while (plan.batch > 1 && (plan.options.rhs % plan.batch != 0 || !has_memory(MPI_COMM_WORLD, memory(modes))))
       --plan.batch;
   }
@@ -64,8 +66,8 @@ inline SolverPlan plan_solver(const Settings& settings) {
 }
 
 // The solver's options, with the residual shown on `progress`.
-inline SolverOptions with_progress(const Settings& settings, ProgressLine& progress) {
-  SolverOptions options = settings.solver;
+inline SolverOptions with_progress(const SolverPlan& plan, ProgressLine& progress) {
+  SolverOptions options = plan.solver;
   options.progress = progress.residuals();
   return options;
 }
@@ -78,8 +80,8 @@ inline void warm_up(Solver& solver, const SolverOptions& options, const std::fun
 }
 
 inline Method method_of(const Settings& settings, const SolverPlan& plan) {
-  const bool needs_cg = !settings.task.shifts.empty() || settings.solver.deflate > 0;
-  return settings.solver.method.value_or(needs_cg ? Method::Cg : default_method(plan.action));
+  const bool needs_cg = !settings.task.shifts.empty() || plan.solver.deflate > 0;
+  return plan.solver.method.value_or(needs_cg ? Method::Cg : default_method(plan.action));
 }
 
 inline void report_problem(const Settings& settings, const SolverPlan& plan, Report& report) {
@@ -87,9 +89,9 @@ inline void report_problem(const Settings& settings, const SolverPlan& plan, Rep
       settings, plan.action, plan.options, plan.geometry,
       concat(name(plan.action), settings.task.form == Form::Schur ? " schur" : "", settings.dagger ? " dagger" : ""),
       report);
-  report.json().update(describe_options(settings.solver));
-  if (settings.solver.method != Method::Multigrid) {
-    const Json unused = describe_options(settings.solver.multigrid);
+  report.json().update(describe_options(plan.solver));
+  if (plan.solver.method != Method::Multigrid) {
+    const Json unused = describe_options(plan.solver.multigrid);
     for (const auto& [key, value] : unused.items()) report.json().erase(key);
   }
   report.json().update({{"partition", partitioned_axes(plan.geometry)},
@@ -102,6 +104,22 @@ inline void report_problem(const Settings& settings, const SolverPlan& plan, Rep
                                     {"masses", settings.task.masses},
                                     {"tolerances", settings.task.tolerances}}) {
     if (!values.empty()) report.record(key, values, Json(values).dump());
+  }
+}
+
+inline void report_levels(const std::vector<Level>& levels, Report& report) {
+  for (int i = 0; i < std::ssize(levels); ++i) {
+    const Level& level = levels[i];
+    report.json()["levels"].push_back({{"lattice", level.lattice},
+                                       {"vectors", level.vectors},
+                                       {"ranks", level.ranks},
+                                       {"copies", level.copies},
+                                       {"memory_bytes", level.bytes}});
+    report.print(concat("level ", i),
+                 concat(to_string(level.lattice), level.vectors > 0 ? concat(" with ", level.vectors, " vectors") : "",
+                        " on ", level.ranks, level.ranks == 1 ? " rank" : " ranks",
+                        level.copies > 1 ? concat(" in each of ", level.copies, " copies") : "", ", ",
+                        format_bytes(level.bytes), " a rank"));
   }
 }
 
@@ -119,25 +137,20 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   json["setup_s"] = result.setup_seconds;
   json["gb_s"] = gb_s;
   json["gflops"] = result.seconds > 0 ? result.flops / result.seconds / 1e9 : 0;
-  json["sloppy"] = name(settings.solver.sloppy.value_or(result.sloppy));
+  json["sloppy"] = name(plan.solver.sloppy.value_or(result.sloppy));
   json.erase("link_precision");
   if (result.link_precision) json["link_precision"] = name_of_choice(*result.link_precision);
   json["raised_precision"] = result.raised_precision;
   json["changed_method"] = result.changed_method;
   json["solver"] = name(result.method);
-  std::vector<std::string> levels;
-  for (const Level& level : result.levels) {
-    json["levels"].push_back({{"lattice", level.lattice}, {"vectors", level.vectors}});
-    levels.push_back(to_string(level.lattice) + (level.vectors > 0 ? concat(" with ", level.vectors, " vectors") : ""));
-  }
   for (const SourceResult& source : result.sources)
     json["sources"].push_back(
         {{"iterations", source.iterations}, {"residual", source.residual}, {"converged", source.converged}});
   report.print("solver",
                concat(name(first), first != result.method ? concat(", then ", name(result.method), ',') : "", " in ",
                       text_of(json["sloppy"]), result.raised_precision ? ", then double" : "", " precision",
-                      result.link_precision ? " on quarter links" : "", ", tolerance ", settings.solver.tolerance));
-  if (!levels.empty()) report.print("levels", join(levels));
+                      result.link_precision ? " on quarter links" : "", ", tolerance ", plan.solver.tolerance));
+  report_levels(result.levels, report);
   report.record("converged", result.converged, result.converged ? "yes" : "no");
   report.record("iterations", result.iterations, concat(result.iterations));
   report.print("true residual", scientific(result.residual, 2));
@@ -147,7 +160,7 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
   if (result.converged) return 0;
   json["failure"] = result.failure;
   return report.fail(concat("the solve did not converge: ", result.failure, " (true residual ",
-                            scientific(result.residual, 2), ", --tolerance ", settings.solver.tolerance, ")"));
+                            scientific(result.residual, 2), ", --tolerance ", plan.solver.tolerance, ")"));
 }
 
 }  // namespace kdslash::app

@@ -1,6 +1,7 @@
 // The lowest modes of a Dirac operator. kdslash/krylov.hpp has the same for an operator of your own.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -45,5 +46,9 @@ struct Modes {
 // with one that would. Collective.
 [[nodiscard]] Modes lowest_modes(const GaugeField& gauge, const Action& action, const EigenOptions& eigen = {},
                                  Form form = Form::Schur, const OperatorOptions& options = {});
+
+// Writes modes of Form::Schur for SolverOptions::setup: their eigenvalues, and their vectors in single precision. On
+// failure an existing file stays as it was. Collective.
+void save_setup(const Modes& modes, const std::filesystem::path& path);
 
 }  // namespace kdslash

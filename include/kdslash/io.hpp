@@ -94,5 +94,8 @@ void read_fermion(FermionField& field, const std::filesystem::path& path);
 void write_fermion(const FermionField& field, const std::filesystem::path& path);
 // Fields of one shape, as an array with one more axis in front.
 void write_fermions(std::span<const FermionField> fields, const std::filesystem::path& path);
+// How many fields such an array has, and the first of them. It must be in C order.
+int fermion_file_count(MPI_Comm comm, const std::filesystem::path& path, FieldShape shape);
+void read_fermions(std::span<FermionField> fields, const std::filesystem::path& path);
 
 }  // namespace kdslash

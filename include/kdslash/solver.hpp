@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -28,7 +29,7 @@ Method default_method(const Action& action);
 // Multigrid is for Wilson, Clover, TwistedMass and TwistedClover.
 bool has_method(const Action& action, Method method);
 
-inline constexpr int max_levels = 4;
+inline constexpr int max_levels = 6;
 
 // For experts. The defaults need no tuning.
 struct MultigridOptions {
@@ -67,6 +68,11 @@ struct SolverOptions {
   // parameters are refused, but staggered ones serve every mass.
   std::optional<Modes> modes = std::nullopt;
   MultigridOptions multigrid = {};
+  // A saved set-up to start from, or an array of modes from write_fermions. With `deflate`, its first so many modes.
+  // Modes of other links are refused, and multigrid is refreshed for them. It may be of any grid of ranks.
+  std::filesystem::path setup = {};
+  // The set-up goes there whenever it has been made or changed. Without modes, the default method becomes Multigrid.
+  std::filesystem::path save_setup = {};
 };
 
 void list_options(SolverOptions& o, const auto& option) {
@@ -76,6 +82,8 @@ void list_options(SolverOptions& o, const auto& option) {
          "auto");
   option("sloppy", o.sloppy, "Precision of the iterations, which rises if it must", "auto");
   option("deflate", o.deflate, "Find so many low modes first, and take them out of every solve", 0, max_modes);
+  option("setup", o.setup, "Start from this saved set-up, or from the array of eigen --out");
+  option("save-setup", o.save_setup, "Keep the modes, or else the set-up of multigrid");
   list_options(o.multigrid, option);
 }
 
@@ -112,7 +120,10 @@ struct SourceResult {
 // Of multigrid, from the finest on.
 struct Level {
   Extents lattice;
-  int vectors;  // from which the next level is made; 0 on the last
+  int vectors;       // from which the next level is made; 0 on the last
+  int ranks = 1;     // that hold it between them
+  int copies = 1;    // of a small level, so that every rank takes part in one
+  double bytes = 0;  // that the set-up keeps for it on each rank
 };
 
 // x is a solution only if `converged` says so.
@@ -142,9 +153,10 @@ class Solver {
   // `options.precision` must be Double. Several sources iterate together, each to its own tolerance. `usual` is what it
   // checks and sets up for now; any other task is served too.
   Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options = {},
-         const SolverOptions& solver_options = {}, const SolveTask& usual = {});
+         const SolverOptions& given = {}, const SolveTask& usual = {});
 
   // As for an Operator. Modes that no longer fit are found anew. Multigrid keeps its set-up for another kappa or mu.
+  // For anything else the next solve refreshes that, or makes a new one if the links are far from the old.
   void set_parameters(const GaugeField& gauge, const Action& action);
   void set_links(const GaugeField& gauge);
   // For the solves that follow.
@@ -152,6 +164,8 @@ class Solver {
 
   // Those that it deflates, to be kept or given to another solver. None if it does not.
   Modes modes() const;
+  // Writes them or the set-up of multigrid, for SolverOptions::setup. On failure an existing file stays as it was.
+  void save_setup(const std::filesystem::path& path) const;
 
   // A field of zeros that suits solve.
   FermionField make_field() const;
@@ -264,6 +278,6 @@ void list_options(PionOptions& o, const auto& option) {
 [[nodiscard]] std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action,
                                                        const PionOptions& pion = {},
                                                        const OperatorOptions& options = {},
-                                                       const SolverOptions& solver_options = {});
+                                                       const SolverOptions& given = {});
 
 }  // namespace kdslash

@@ -1,5 +1,7 @@
 """The lowest modes of an operator."""
 
+import os
+
 import numpy as np
 import numpy.typing as npt
 
@@ -37,6 +39,11 @@ class Modes:
         """|A v - λ v| of each, for |v| = 1."""
         return np.array(self._core.residuals)
 
+    def save_setup(self, path: str | os.PathLike[str]) -> None:
+        """Writes them, for the `setup` of a `Solver` or of `pion` on any number of ranks."""
+        with together(self._ranks, "save_setup", path=os.fspath(path)):
+            self._core.save_setup(path)
+
     def vectors(self) -> npt.NDArray[np.complex128]:
         """A new array with a leading axis. Modes of a Schur form are zero on the other parity."""
         with together(self._ranks, "vectors"):
@@ -49,15 +56,20 @@ def core_of(modes: object) -> _core.Modes | None:
     return None if modes is None else modes._core
 
 
-def eigen(gauge: Gauge, operator: str = "wilson", **options: object) -> Modes:
+def eigen(
+    gauge: Gauge, operator: str = "wilson", *, save_setup: str | os.PathLike[str] | None = None, **options: object
+) -> Modes:
     """The `count` lowest modes of S†S for the "schur" form S, or of S itself for staggered fermions.
 
     With `form="full"` they are those of M†M. It takes all that `Operator` does but `rhs` and `precision`, and
-    `tolerance`, `max_iterations` and `sloppy`. It raises `Error` if they do not converge.
+    `tolerance`, `max_iterations`, `sloppy` and `save_setup`. It raises `Error` if they do not converge.
     """
     thin, (given, links) = links_of(gauge), split(options)
     with together(gauge._ranks, f"eigen {text(operator)}", **given, **dict.fromkeys(links)):
         modes = _core.eigen(thin, text(operator), given, links)
     if not modes.converged:
         raise _core.Error(f"the modes did not converge: {modes.failure} (worst residual {max(modes.residuals):.2g})")
-    return Modes(modes, gauge._ranks)
+    found = Modes(modes, gauge._ranks)
+    if save_setup is not None:
+        found.save_setup(save_setup)
+    return found

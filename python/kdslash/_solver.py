@@ -1,5 +1,6 @@
 """Solves, and the pion correlator."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,7 @@ class Solution:
     solver: str  # the last method that was used
     setup_seconds: float  # that the solver has spent on modes or multigrid so far; not part of `seconds`
     levels: list[tuple[list[int], int]]  # of multigrid: each one's lattice and null vectors
+    level_ranks: list[int]  # the ranks that hold each between them
     finished: list[Any] = field(repr=False)  # the x of each shift or mass, or None where that one did not converge
     _x: Any = field(repr=False)  # None if it is withheld
 
@@ -48,7 +50,8 @@ class Solver(OnLinks[_core.Solver]):
     """Solves M x = b for the "full" or the "schur" `form` of an operator. On one rank, Ctrl-C stops a solve.
 
     It takes all that `Operator` does, and `tolerance`, `max_iterations`, `solver`, `sloppy`, `keep_unconverged`,
-    `dagger`, `form`, `shifts` or `masses`, `tolerances`, `deflate` or `modes`, and multigrid's `mg_` options.
+    `dagger`, `form`, `shifts` or `masses`, `tolerances`, `deflate` or `modes`, `setup`, `save_setup`, and
+    multigrid's `mg_` options.
     """
 
     def __init__(self, gauge: Gauge, operator: str = "wilson", **options: object) -> None:
@@ -65,6 +68,11 @@ class Solver(OnLinks[_core.Solver]):
         with together(self._ranks, "modes"):
             modes = self._core.modes()
         return Modes(modes, self._ranks) if modes.eigenvalues else None
+
+    def save_setup(self, path: str | os.PathLike[str]) -> None:
+        """Writes its modes or its multigrid set-up, for the `setup` of a later solver on any number of ranks."""
+        with together(self._ranks, "save_setup", path=os.fspath(path)):
+            self._core.save_setup(path)
 
     def solve(
         self,

@@ -30,7 +30,6 @@ class RandomStream {
     return {radius * std::cos(M_PI * u.im), radius * std::sin(M_PI * u.im)};
   }
 
- private:
   // The increment and the output function of the SplitMix64 generator.
   static constexpr std::uint64_t gamma = 0x9e3779b97f4a7c15;
 
@@ -40,6 +39,7 @@ class RandomStream {
     return z ^ z >> 31U;
   }
 
+ private:
   std::uint64_t key_;
 };
 

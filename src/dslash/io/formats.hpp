@@ -38,7 +38,7 @@ bool is_npy(std::string_view start);
 struct ArrayShape {
   int slices = 1;
   std::vector<int> inner;
-  int leading = 0;  // the length of one more axis in front, which is only written
+  int leading = 0;  // the length of one more axis in front. To describe_npy, any but 0 stands for all
 };
 
 inline ArrayShape gauge_shape() { return {.inner = {4, 3, 3}}; }

@@ -69,10 +69,21 @@ Extents lattice_extents(const std::vector<int>& sizes, const ArrayShape& shape) 
   const int t = shape.slices > 1 ? 1 : 0;
   if (sizes.size() != t + 4 + shape.inner.size() || (t == 1 && sizes[0] != shape.slices) ||
       !std::equal(shape.inner.begin(), shape.inner.end(), sizes.begin() + t + 4)) {
-    refuse("the array's shape is (", list(sizes), "), but this field needs ", tuple(shape, "t, z, y, x"),
-           advice(sizes, shape));
+    refuse("the array's shape is (", list(sizes), "), but this field needs ", tuple({shape.slices, shape.inner}, "t, z, y, x"),
+           shape.leading > 0 ? ", after the axis that counts the fields" : advice(sizes, shape));
   }
   return {sizes[t + 3], sizes[t + 2], sizes[t + 1], sizes[t]};
+}
+
+// Removes the axis that counts the fields, and returns its length.
+int take_leading(std::vector<int>& sizes, const ArrayShape& shape, bool fortran) {
+  if (sizes.size() != (shape.slices > 1 ? 6 : 5) + shape.inner.size() || sizes.front() > 1 << 20)
+    refuse("the array's shape is (", list(sizes), "), but these fields need an axis that counts them, and then ",
+           tuple({shape.slices, shape.inner}, "t, z, y, x"));
+  if (fortran) refuse("an array of several fields must be in C order; save it through numpy.ascontiguousarray");
+  const int count = sizes.front();
+  sizes.erase(sizes.begin());
+  return count;
 }
 
 }  // namespace
@@ -96,12 +107,14 @@ SiteArray describe_npy(const File& file, const ArrayShape& shape) {
   const bool fortran = is_true(after_key(dictionary, "fortran_order"));
   int inner = 1;
   for (const int size : shape.inner) inner *= size;
+  std::vector<int> sizes = parse_tuple(after_key(dictionary, "shape"));
+  const int fields = shape.leading > 0 ? take_leading(sizes, shape, fortran) : 1;
   const SiteArray array = {.offset = offset + length,
-                           .extents = lattice_extents(parse_tuple(after_key(dictionary, "shape")), shape),
+                           .extents = lattice_extents(sizes, shape),
                            .order = fortran ? SiteOrder::Reversed : SiteOrder::Natural,
                            .number = number,
                            .record_bytes = number.bytes() * (fortran ? shape.slices : inner),
-                           .planes = fortran ? inner : shape.slices};
+                           .planes = fortran ? inner : fields * shape.slices};
   check_size(array, file.size());
   return array;
 }

@@ -56,21 +56,6 @@ std::vector<Box> chunks(const Box& box, SiteOrder order, std::int64_t numbers_pe
   return list;
 }
 
-void for_each_run(const Box& box, const Box& whole, std::span<const Complex> values,
-                  const std::function<void(std::int64_t, std::span<const Complex>)>& visit) {
-  // A run goes along x, and on along each further axis while the box spans the whole of those before.
-  Extents runs = box.size;
-  for (int axis = 0; axis < 4; ++axis) {
-    runs[axis] = 1;
-    if (box.size[axis] < whole.size[axis]) break;
-  }
-  const std::size_t length = values.size() / volume(runs);
-  for_each_site(runs, [&](const Coordinates& start) {
-    visit(natural_index(box.global(start), whole.size) - natural_index(whole.origin, whole.size),
-          values.subspan(natural_index(start, runs) * length, length));
-  });
-}
-
 Block::Block(const File& file, const SiteArray& array, const Box& box, int first_plane, int planes)
     : plane_bytes_(array.record_bytes) {
   std::array<std::vector<std::int64_t>, 4> offsets;  // in the file, of the distinct coordinates; fastest axis first

@@ -57,9 +57,21 @@ void for_each_site(const Extents& size, const Visit& visit) {
 std::vector<Box> chunks(const Box& box, SiteOrder order, std::int64_t numbers_per_site);
 
 // Cuts the values of a box into runs whose sites are also consecutive in the natural order of a `whole` that contains
-// it. `visit` gets the number there of each run's first site.
-void for_each_run(const Box& box, const Box& whole, std::span<const Complex> values,
-                  const std::function<void(std::int64_t first_site, std::span<const Complex> run)>& visit);
+// it. `visit` gets the number there of each run's first site, and its values.
+template <class Values, class Visit>
+void for_each_run(const Box& box, const Box& whole, Values&& values, Visit&& visit) {
+  // A run goes along x, and on along each further axis while the box spans the whole of those before.
+  Extents runs = box.size;
+  for (int axis = 0; axis < 4; ++axis) {
+    runs[axis] = 1;
+    if (box.size[axis] < whole.size[axis]) break;
+  }
+  const std::size_t length = values.size() / volume(runs);
+  for_each_site(runs, [&](const Coordinates& start) {
+    visit(natural_index(box.global(start), whole.size) - natural_index(whole.origin, whole.size),
+          std::span(values).subspan(natural_index(start, runs) * length, length));
+  });
+}
 
 // The records of a box, read into memory. The array repeats periodically, so the box may reach beyond its extents.
 class Block {

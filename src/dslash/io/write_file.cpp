@@ -5,6 +5,29 @@
 
 namespace kdslash::io {
 
+void write_together(MPI_Comm comm, const std::filesystem::path& path, const std::function<void(const File&)>& write,
+                    const std::function<Texts()>& conclude) {
+  std::optional<PendingFile> pending;
+  std::string temporary;
+  on_root(comm, [&] { temporary = std::filesystem::absolute(pending.emplace(path).temporary()).string(); });
+  broadcast_text(comm, 0, temporary);
+  // On every rank: the first to get a signal may be any, and the launcher may then kill the others outright.
+  const SignalGuard guard(temporary);
+  on_all_ranks(comm, path, [&] {
+    const File file(temporary, File::Mode::Write);
+    write(file);
+    file.sync();
+  });
+  const Texts texts = conclude();
+  on_all_ranks(comm, path, [&] {
+    if (rank_in(comm) != 0) return;
+    const File file(temporary, File::Mode::Write);
+    for (const auto& [offset, text] : texts) file.write(offset, text);
+    file.sync();
+  });
+  on_root(comm, [&] { pending->commit(); });
+}
+
 void write_file(const std::filesystem::path& path, const Encoding& encoding, const std::vector<Plane>& planes,
                 int numbers_per_site, const Progress& progress) {
   const Lattice& lattice = planes.front().lattice;
@@ -15,15 +38,7 @@ void write_file(const std::filesystem::path& path, const Encoding& encoding, con
   std::int64_t offset = std::ssize(encoding.frame(checksum).before);
   watched(MPI_Bcast, &offset, 1, MPI_INT64_T, 0, comm);
 
-  std::optional<PendingFile> pending;
-  std::string temporary;
-  on_root(comm, [&] { temporary = std::filesystem::absolute(pending.emplace(path).temporary()).string(); });
-  broadcast_text(comm, 0, temporary);
-  // On every rank: the first to get a signal may be any, and the launcher may then kill the others outright.
-  const SignalGuard guard(temporary);
-
-  on_all_ranks(comm, path, [&] {
-    const File file(temporary, File::Mode::Write);
+  const auto write = [&](const File& file) {
     const auto write_run = [&](std::int64_t site, std::span<const Complex> run) {
       const std::string bytes = encoded(run, encoding.order);
       file.write(offset + site * site_bytes, bytes);
@@ -43,19 +58,12 @@ void write_file(const std::filesystem::path& path, const Encoding& encoding, con
       }
       offset += lattice.global_volume() * site_bytes;
     }
-    file.sync();
-  });
-  checksum.combine(comm);
-
-  on_all_ranks(comm, path, [&] {
-    if (lattice.rank() != 0) return;
-    const File file(temporary, File::Mode::Write);
+  };
+  write_together(comm, path, write, [&] {
+    checksum.combine(comm);
     const auto [before, after] = encoding.frame(checksum);
-    file.write(0, before);
-    file.write(offset, after);
-    file.sync();
+    return Texts{{0, before}, {offset, after}};
   });
-  on_root(comm, [&] { pending->commit(); });
 }
 
 }  // namespace kdslash::io

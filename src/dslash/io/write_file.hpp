@@ -2,9 +2,16 @@
 #pragma once
 
 #include "io/checksum.hpp"
+#include "io/file.hpp"
 #include "kdslash/io.hpp"
 
 namespace kdslash::io {
+
+// Every rank calls `write` on a temporary file. Then all call `conclude`, and rank 0 writes each text that it returns
+// at its offset. Only then does the file take the place of `path`. Collective.
+using Texts = std::vector<std::pair<std::int64_t, std::string>>;
+void write_together(MPI_Comm comm, const std::filesystem::path& path, const std::function<void(const File&)>& write,
+                    const std::function<Texts()>& conclude);
 
 // The bytes around the values. Their lengths do not depend on the checksum, so the values can be written before it is
 // known.
@@ -26,8 +33,7 @@ struct Plane {
   std::function<void(std::int64_t first_site, std::span<Complex> values)> read;
 };
 
-// Every rank writes its sites of one plane after another, and then rank 0 the frame. Only then does the file take the
-// place of `path`. Collective.
+// Every rank writes its sites of one plane after another, and then rank 0 the frame. Collective.
 void write_file(const std::filesystem::path& path, const Encoding& encoding, const std::vector<Plane>& planes,
                 int numbers_per_site, const Progress& progress = nullptr);
 

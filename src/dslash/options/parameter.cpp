@@ -38,6 +38,7 @@ struct Reader {
   void operator()(std::complex<double>* number) const { *number = parse_complex(canonical(text)); }
   void operator()(bool* flag) const { *flag = parse_name(text, {"on", "off", "true", "false"}) % 2 == 0; }
   void operator()(std::array<bool, 4>* axes) const { *axes = parse_axes(text); }
+  void operator()(std::filesystem::path* path) const { *path = parse_path(text); }
   void operator()(const Parameter::Choice& choice) const { choice.choose(parse_name(text, choice.names)); }
   void operator()(Parameter::Links* /*links*/) const { throw Error("expected links, as kdslash.gauge gives them"); }
 
@@ -69,6 +70,9 @@ struct Writer {
   void operator()(const auto* plain) const { object[key] = *plain; }
   void operator()(const std::array<bool, 4>* axes) const { object[key] = letters_of(*axes); }
   void operator()(const Parameter::Links* /*links*/) const {}
+  void operator()(const std::filesystem::path* path) const {
+    if (!path->empty()) object[key] = path->string();
+  }
 
   template <class Element>
   void operator()(const std::optional<Element>* optional) const {
@@ -127,7 +131,8 @@ void check(const Parameters& table) {
 void require_same(MPI_Comm comm, const Parameters& table) {
   const Json values = to_json(table);
   std::vector<std::string> entries;
-  for (const auto& [key, value] : values.items()) entries.push_back(key + ' ' + value.dump());
+  for (const auto& [key, value] : values.items()) 
+    entries.push_back(key + ' ' + value.dump(-1, ' ', false, Json::error_handler_t::replace));
   require_same(comm, entries);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <variant>
 
@@ -24,7 +25,7 @@ struct Parameter {
   std::string name;
   std::variant<double*, std::optional<double>*, int*, bool*, std::vector<double>*, std::vector<std::complex<double>>*,
                std::vector<int>*, std::array<double, 4>*, std::array<bool, 4>*, Extents*, std::optional<Extents>*,
-               Links*, Choice>
+               Links*, std::filesystem::path*, Choice>
       member;
   std::string help;
   double least = -HUGE_VAL;

@@ -8,18 +8,17 @@ namespace kdslash {
 namespace {
 
 // It prolongs onto one parity.
-Transfer random_transfer(const FineSystem& fine, Sites parity) {
-  const Lattice lattice = fine.sloppy().dirac().lattice();
-  const MultigridOptions usual;
-  return {coarsened(lattice, choose_blocks(geometry_of(lattice), usual).front()), usual.vectors, parity,
-          fine.make_whole(), [](FermionField& x, int first) { fill_random(x, first); }};
+Transfer random_transfer(const FineSystem& fine, const Gathering& coarse, Sites parity) {
+  return {coarse, MultigridOptions().vectors, parity, fine.make_whole(),
+          [](FermionField& x, int first) { fill_random(x, first); }};
 }
 
 }  // namespace
 
 double bench_coarse(const Operator& dirac, const CoarseTimer& time) {
   const FineSystem fine(dirac, dirac);
-  const Transfer onto_even = random_transfer(fine, Sites::Even);
+  const Gathering level(dirac.lattice(), choose_levels(geometry_of(dirac.lattice()), {}).front());
+  const Transfer onto_even = random_transfer(fine, level, Sites::Even);
   const CoarseOperator matrices(fine, onto_even);
   const CoarseSystem coarse(matrices, fine.exact().sources());
   FermionField x = coarse.make_whole(), out = coarse.make_whole(), expected = coarse.make_whole();
@@ -29,7 +28,7 @@ double bench_coarse(const Operator& dirac, const CoarseTimer& time) {
   FermionField px = fine.make_whole(), product = fine.make_whole();
   FermionField even = px.part(Sites::Even), odd = px.part(Sites::Odd);
   onto_even.prolong(even, x, onto_even.make_buffer(even));
-  random_transfer(fine, Sites::Odd).prolong(odd, x, onto_even.make_buffer(odd));
+  random_transfer(fine, level, Sites::Odd).prolong(odd, x, onto_even.make_buffer(odd));
   fine.apply_whole(product, px);
   onto_even.restrict_to(expected, product, onto_even.make_buffer(product));
   axpby(-1, expected, 1, out);

@@ -1,4 +1,4 @@
-// The matrices are found by *probing*. Take a column of P on every second block along an axis, and apply M. What
+// The matrices are found by *probing*. Take a column of P on the blocks of one colour along an axis, and apply M. What
 // arrives in the blocks between has hopped along that axis: into their last layer from the forward neighbour, and into
 // their first from the backward one. Restricting each layer gives that column of a leg's matrix. The column on all
 // blocks gives X plus all eight legs.
@@ -14,8 +14,8 @@ constexpr int on_site = 8;  // in place of a leg
 // Indexed (row, column, leg or on_site, site).
 using Matrices = WideView<Complex<float>****>;
 
-// The sources of `probed` are the columns from `first` on.
-void collect(const Matrices& matrices, const FermionField& probed, int first, int leg, const BlockMask& mask) {
+// The sources of `probed` are the columns from `first` on. It is zero on the sites that this probe did not reach.
+void collect(const Matrices& matrices, const FermionField& probed, int first, int leg) {
   const CoarseSites sites(probed);
   const Point extents = to_point(probed.lattice().local());
   const int sources = probed.shape().slices;
@@ -25,9 +25,8 @@ void collect(const Matrices& matrices, const FermionField& probed, int first, in
       KOKKOS_LAMBDA(std::int64_t i) {
         const int site = static_cast<int>(i / records);
         const int record = static_cast<int>(i % records);
-        const Point p = natural_point(site, extents);
-        if (mask.axis >= 0 && p[mask.axis] % 2 != mask.block_parity) return;
-        const Triple values = sites.at(p).load(record);
+        const Triple values = sites.at(natural_point(site, extents)).load(record);
+        if (real_dot(values, values) == 0) return;
         KDSLASH_UNROLL
         for (int k = 0; k < 3; ++k) {
           const int row = record / sources * 3 + k;
@@ -46,6 +45,7 @@ Matrices probe(const LevelSystem& finer, const Transfer& transfer) {
   const Matrices matrices("kdslash::multigrid::matrices", n, n, on_site + 1, probed.lattice().local_volume());
   FermionField in = finer.make_whole(), out = finer.make_whole();
   const Transfer::Buffer buffer = transfer.make_buffer(out);
+  const Aggregates& order = transfer.order();
   for (int first = 0; first < n; first += shape.slices) {
     const auto apply = [&](const BlockMask& from) {
       transfer.columns(in, first, from);
@@ -53,15 +53,16 @@ Matrices probe(const LevelSystem& finer, const Transfer& transfer) {
     };
     const auto take = [&](int leg, const BlockMask& arrived) {
       transfer.restrict_to(probed, out, buffer, arrived);
-      collect(matrices, probed, first, leg, arrived);
+      collect(matrices, probed, first, leg);
     };
     apply({});
     take(on_site, {});
     for (int axis = 0; axis < 4; ++axis) {
-      for (const int block_parity : {0, 1}) {
-        apply({axis, 1 - block_parity});
-        take(2 * axis, {axis, block_parity, 1});
-        take(2 * axis + 1, {axis, block_parity, -1});
+      for (int colour = 0; colour < order.colours(axis); ++colour) {
+        apply({axis, colour});
+        take(2 * axis, {axis, colour, 1});
+        // Both legs of two thin blocks lead to the same sites, and the first has taken their sum.
+        if (!order.is_thin(axis) || order.all_blocks[axis] > 2) take(2 * axis + 1, {axis, colour, -1});
       }
     }
   }

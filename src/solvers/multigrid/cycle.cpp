@@ -12,19 +12,22 @@ Cycle::Cycle(const LevelSystem& system, Coarsenings below, int smoothing, Relati
       coarse_(below.front()->coarse, system.exact().sources()),
       next_(below.size() > 1 ? std::make_unique<Cycle>(coarse_, below.subspan(1), coarse_smoothing) : nullptr),
       inverse_(below.front()->inverse) {
-  if (inverse_) return;
-  const Approximation below_next = next_ ? Approximation(std::bind_front(&Cycle::apply, next_.get())) : nullptr;
-  solver_.emplace(coarse_, coarse_, next_ ? Method::Gcr : Method::BiCgStab, SolverParts{.preconditioner = below_next});
+  if (next_) with_cycle_.emplace(coarse_, std::bind_front(&Cycle::apply, next_.get()));
+  if (!next_ && !inverse_) bicgstab_.emplace(coarse_, coarse_, Method::BiCgStab);
 }
 
 void Cycle::solve_coarse() {
+  const std::int64_t reductions = all_reduces;
   FermionField solution = coarse_x_.part(Sites::Even);
   coarse_.prepare(source_, coarse_b_);
   // The coarsest level works for as long as its lowest modes need, which is what keeps the levels above it fast.
-  const Demand::Source rough = {.target = next_ ? 0.2 : 0.1, .limit = next_ ? 16 : 500};
-  bytes_ += inverse_ ? inverse_->apply(solution, source_)
-                     : solver_->solve(solution, source_, {.sources = std::vector(coarse_.sources(), rough)}).bytes;
+  const Demand rough = {.sources = std::vector<Demand::Source>(coarse_.sources(), {.target = 0.1, .limit = 500})};
+  bytes_ += with_cycle_ ? with_cycle_->solve(solution, source_)
+            : inverse_  ? inverse_->apply(solution, source_)
+                        : bicgstab_->solve(solution, source_, rough).bytes;
   coarse_.reconstruct(coarse_x_, coarse_b_);
+  // The sums of a level that has been gathered onto one rank are no all-reduces.
+  if (source_.lattice().ranks() == 1 && work_.lattice().ranks() > 1) all_reduces = reductions;
 }
 
 // S⁻¹ r is one parity of M⁻¹ (r, 0). So the next level, which stands for the whole M, corrects the even-odd system too,

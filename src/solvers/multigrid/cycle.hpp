@@ -2,7 +2,7 @@
 #pragma once
 
 #include "krylov/iteration.hpp"
-#include "multigrid/coarse_system.hpp"
+#include "multigrid/coarse_solver.hpp"
 #include "multigrid/dense_inverse.hpp"
 #include "multigrid/smoother.hpp"
 
@@ -26,7 +26,7 @@ struct Relation {
   Dagger dagger = Dagger::No;
 };
 
-// It is a K-cycle: the next level is solved roughly, by GCR with that level's own cycle as its preconditioner.
+// It is a K-cycle: the next level is solved roughly, with that level's own cycle as the preconditioner.
 class Cycle {
  public:
   // `below` has this level's coarsening and all further ones. They and `system` must outlive it. Collective.
@@ -45,8 +45,10 @@ class Cycle {
   Smoother smoother_;
   CoarseSystem coarse_;
   std::unique_ptr<Cycle> next_;
+  // One of these three solves the next level.
+  std::optional<CoarseSolver> with_cycle_;
   const std::optional<DenseInverse>& inverse_;
-  std::optional<Iteration> solver_;  // without an inverse
+  std::optional<Iteration> bicgstab_;
   FermionField work_ = system_.exact().make_field();
   // Two, since a prolongation would fill the padding that a restriction reads.
   Transfer::Buffer restricted_ = transfer_.make_buffer(work_), prolonged_ = transfer_.make_buffer(work_);

@@ -1,7 +1,7 @@
 // The inverse of the coarsest even-odd system, as a dense matrix.
 //
 // A Krylov method on so small a lattice waits for its launches, and needs ever more of them as the quarks get lighter.
-// One product with the inverse takes their place, whatever the mass. It is for one rank.
+// One product with the inverse takes their place, whatever the mass. Each rank holds the whole level.
 #pragma once
 
 #include "multigrid/coarse_operator.hpp"

@@ -1,7 +1,7 @@
-// The lattices of a multigrid solver, and what they cost.
+// The lattices of a multigrid solver, the ranks that hold them, and what they cost.
 #pragma once
 
-#include "kdslash/solver.hpp"
+#include "kdslash/plan.hpp"
 #include "operators/cost.hpp"
 
 namespace kdslash {
@@ -9,24 +9,20 @@ namespace kdslash {
 // Terms of the smoother on every level but the finest.
 inline constexpr int coarse_smoothing = 8;
 
-// That of the finest level, unless another is given. It has an extent of 0 if the lattice cannot be blocked.
-Extents usual_block(const Geometry& geometry, const MultigridOptions& options);
-// The block that makes each level from the one before. Throws if the lattice cannot be blocked as the options ask.
-std::vector<Extents> choose_blocks(const Geometry& geometry, const MultigridOptions& options);
+// The extents of the first coarse level, unless a block is given. Empty if multigrid cannot serve this lattice.
+std::optional<Extents> usual_coarse_extents(const Geometry& fine, const MultigridOptions& options);
+// The coarse levels. Each has the grid of one of its copies: see Gathering. Throws if the options do not fit.
+std::vector<Geometry> choose_levels(const Geometry& fine, const MultigridOptions& options);
 
-inline Extents coarsened(const Extents& extents, const Extents& block) {
-  return {extents[0] / block[0], extents[1] / block[1], extents[2] / block[2], extents[3] / block[3]};
-}
-
-inline Lattice coarsened(const Lattice& lattice, const Extents& block) {
-  return lattice.resized(coarsened(lattice.global(), block));
+inline Extents divided(const Extents& a, const Extents& b) {
+  return {a[0] / b[0], a[1] / b[1], a[2] / b[2], a[3] / b[3]};
 }
 
 // Of the whole coarse operator on a lattice of these extents: nine matrices a site, which all sources share.
 Cost coarse_cost(const Extents& coarse, int vectors, int sources);
 
-// Whether a last level of these extents gets a DenseInverse.
-bool pays_to_invert(const Geometry& geometry, const Extents& last, int vectors);
+// Whether a last level of these extents gets a DenseInverse. It does not depend on the ranks.
+bool pays_to_invert(const Extents& fine, const Extents& last, int vectors);
 
 // The null vectors that set-up works on at once.
 int setup_sources(const MultigridOptions& options);

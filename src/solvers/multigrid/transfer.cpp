@@ -24,13 +24,17 @@ struct SiteSlots {
 
   KDSLASH_INLINE SiteSlots(const Aggregates& order, const BlockMask& mask, const Point& p, int source)
       : site_triples(order.site_triples) {
-    const Point& size = order.block;
-    const Point block = {p.x / size.x, p.y / size.y, p.z / size.z, p.t / size.t};
-    const Point within = {p.x % size.x, p.y % size.y, p.z % size.z, p.t % size.t};
-    const bool on_layer = mask.sense == 0 || within[mask.axis] == (mask.sense > 0 ? size[mask.axis] - 1 : 0);
+    Point block = {}, within = {};
+    KDSLASH_UNROLL
+    for (int axis = 0; axis < 4; ++axis) {
+      block = block.with(axis, order.block_of(axis, p[axis]));
+      within = within.with(axis, p[axis] - order.first_site(axis, block[axis]));
+    }
+    const bool on_layer = mask.sense == 0 || (mask.sense < 0 ? within[mask.axis] == 0
+                                                             : order.block_of(mask.axis, p[mask.axis] + 1) != block[mask.axis]);
     // Sites 2 n and 2 n + 1 of a block have opposite parities, whatever its extents.
-    first = {2 * natural_index(block, order.blocks), parity_of(p), natural_index(within, size) / 2 * site_triples,
-             source, mask.axis < 0 || (block[mask.axis] % 2 == mask.block_parity && on_layer)};
+    first = {2 * natural_index(block, order.blocks), parity_of(p), natural_index(within, order.block) / 2 * site_triples,
+             source, on_layer && order.takes(mask, block)};
   }
 
   KDSLASH_INLINE Slot operator[](int triple) const {
@@ -145,10 +149,11 @@ void fill_patches(const Patches& restrictor, const Patches& prolongator, const T
 struct CoarseHalves {
   CoarseSites sites;
   Point blocks;
-  int records;  // of one chirality
+  Point offset;  // of this rank's blocks among the sites that it holds
+  int records;   // of one chirality
 
   KDSLASH_INLINE Operand operator[](int aggregate) const {
-    return sites.at(natural_point(aggregate / 2, blocks), aggregate % 2 * records);
+    return sites.at(natural_point(aggregate / 2, blocks) + offset, aggregate % 2 * records);
   }
 };
 
@@ -160,9 +165,7 @@ struct Restriction {
   BlockMask mask;
   int first_parity;
 
-  KDSLASH_INLINE bool wanted(int task) const {
-    return mask.axis < 0 || natural_point(task / 2, order.blocks)[mask.axis] % 2 == mask.block_parity;
-  }
+  KDSLASH_INLINE bool wanted(int task) const { return order.takes(mask, natural_point(task / 2, order.blocks)); }
   KDSLASH_INLINE std::int64_t patch(int task, int part) const {
     return (std::int64_t{2} * task + first_parity) * order.parts + part;
   }
@@ -188,29 +191,40 @@ struct Prolongation {
   }
 };
 
-CoarseHalves halves_of(const FermionField& coarse) {
-  return {CoarseSites(coarse), to_point(coarse.lattice().local()), coarse.data().stored_slices() / 2};
+CoarseHalves halves_of(const FermionField& coarse, const Aggregates& order) {
+  const Coordinates& held = coarse.lattice().origin();
+  return {CoarseSites(coarse), order.blocks, order.origin + Point{-held[0], -held[1], -held[2], -held[3]},
+          coarse.data().stored_slices() / 2};
 }
 
 }  // namespace
 
-Aggregates aggregates_of(const Extents& fine, const Extents& coarse, int numbers) {
-  const Point block = to_point(coarsened(fine, coarse));
+Aggregates aggregates_of(const Geometry& finer, const Extents& coarse, int numbers) {
+  Extents block = {};
+  for (int axis = 0; axis < 4; ++axis) block[axis] = (finer.global[axis] + coarse[axis] - 1) / coarse[axis];
   const int site_triples = numbers / 6;
-  const int triples = (block.x * block.y * block.z * block.t + 1) / 2 * site_triples;
+  const int triples = static_cast<int>(volume(block) + 1) / 2 * site_triples;
   // Patches of up to 96 numbers, in whole vectors of a host.
   const int parts = (triples + 31) / 32;
-  return {block, to_point(coarse), site_triples, parts, ((triples + parts - 1) / parts + 7) / 8 * 8};
+  return {.sites = to_point(finer.local()),
+          .blocks = to_point(divided(coarse, finer.grid)),
+          .block = to_point(block),
+          .all_blocks = to_point(coarse),
+          .origin = {},
+          .site_triples = site_triples,
+          .parts = parts,
+          .patch_triples = ((triples + parts - 1) / parts + 7) / 8 * 8};
 }
 
-Transfer::Transfer(const Lattice& coarse, int vectors, Sites parity, FermionField x,
+Transfer::Transfer(const Gathering& coarse, int vectors, Sites parity, FermionField x,
                    const std::function<void(FermionField& x, int first)>& fill)
     : coarse_(coarse),
-      order_(aggregates_of(x.lattice().local(), coarse.local(), x.shape().numbers_per_slice())),
+      order_(aggregates_of(geometry_of(x.lattice()), coarse.lattice().global(), x.shape().numbers_per_slice())),
       restrictor_("kdslash::multigrid::restrictor", std::int64_t{2} * order_.count() * order_.parts, vectors,
                   3 * order_.patch_triples),
       prolongator_("kdslash::multigrid::prolongator", std::int64_t{order_.count()} * order_.parts,
                    3 * order_.patch_triples, vectors) {
+  order_.origin = to_point(coarse.origin());
   const Buffer all = allocate(vectors, Sites::All);
   for (int first = 0; first < vectors; first += x.shape().slices) {
     fill(x, first);
@@ -229,13 +243,15 @@ Transfer::Buffer Transfer::allocate(int sources, Sites sites) const {
 
 void Transfer::restrict_to(FermionField& coarse, const FermionField& fine, const Buffer& buffer, BlockMask mask) const {
   gather(buffer, 0, fine, order_, mask);
+  if (mask.axis >= 0 || coarse_.has_groups()) fill_zero(coarse);
   multiply_patches("kdslash::multigrid::restrict", restrictor_,
-                   Restriction{order_, buffer, halves_of(coarse), mask, parities_of(fine).front()}, order_.count(),
+                   Restriction{order_, buffer, halves_of(coarse, order_), mask, parities_of(fine).front()}, order_.count(),
                    buffer.parities * order_.parts, buffer.sources);
+  coarse_.merge(coarse);
 }
 
 void Transfer::prolong(FermionField& fine, const FermionField& coarse, const Buffer& buffer) const {
-  multiply_patches("kdslash::multigrid::prolong", prolongator_, Prolongation{order_, halves_of(coarse), buffer},
+  multiply_patches("kdslash::multigrid::prolong", prolongator_, Prolongation{order_, halves_of(coarse, order_), buffer},
                    order_.count() * order_.parts, 1, buffer.sources);
   scatter(
       fine, order_, {}, KOKKOS_LAMBDA(const Slot& slot) {

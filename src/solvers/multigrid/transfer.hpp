@@ -6,32 +6,55 @@
 #pragma once
 
 #include "fields/by_source.hpp"
+#include "multigrid/gathering.hpp"
 #include "multigrid/patches.hpp"
 
 namespace kdslash {
 
-// Selects sites for the Galerkin product. With an axis, only those whose block has an even or odd coordinate along it;
-// and with a sense, only the block's last layer (1) or its first (−1).
+// Selects sites for the Galerkin product. With an axis, only those of blocks that have a *colour* along it. With a sense
+// too, only the layer of each block that touches one of that colour: the last layer (1), or the first (−1).
 struct BlockMask {
   int axis = -1;
-  int block_parity = 0;
+  int colour = 0;
   int sense = 0;
 };
 
 // The order of a field's numbers by aggregate. The sites of one parity in an aggregate are cut into `parts` patches.
+// Where the blocks do not divide an extent, some are a site shorter than the others, and are padded.
 struct Aggregates {
-  Point block;
-  Point blocks;      // on this rank
+  Point sites;       // of this rank
+  Point blocks;      // likewise
+  Point block;       // the largest
+  Point all_blocks;  // of the lattice
+  Point origin;      // this rank's first block among those
   int site_triples;  // of one chirality
   int parts;
   int patch_triples;
 
   KDSLASH_INLINE int count() const { return 2 * blocks.x * blocks.y * blocks.z * blocks.t; }
   KDSLASH_INLINE int triples() const { return parts * patch_triples; }  // of one parity, with padding
+
+  KDSLASH_INLINE int block_of(int axis, int site) const { return site * blocks[axis] / sites[axis]; }
+  KDSLASH_INLINE int first_site(int axis, int of_block) const {
+    return (of_block * sites[axis] + blocks[axis] - 1) / blocks[axis];
+  }
+
+  // Colours alternate. But the first and the last layer of a *thin* block are the same sites, so its two neighbours
+  // must differ: then colours repeat in threes, and the blocks that are left over each get one of their own.
+  KDSLASH_INLINE bool is_thin(int axis) const { return sites[axis] < 2 * blocks[axis]; }
+  KDSLASH_INLINE int period(int axis) const { return is_thin(axis) && all_blocks[axis] > 2 ? 3 : 2; }
+  KDSLASH_INLINE int colours(int axis) const { return period(axis) + all_blocks[axis] % period(axis); }
+
+  KDSLASH_INLINE bool takes(const BlockMask& mask, const Point& own_block) const {
+    if (mask.axis < 0) return true;
+    const int all = all_blocks[mask.axis], repeat = period(mask.axis);
+    const int place = (origin[mask.axis] + own_block[mask.axis] + mask.sense + all) % all;
+    return place % repeat + (place < all - all % repeat ? 0 : repeat) == mask.colour;
+  }
 };
 
-// For a rank's extents on both lattices, and so many numbers on a site of the finer.
-Aggregates aggregates_of(const Extents& fine, const Extents& coarse, int numbers);
+// For so many numbers on a site of the finer lattice. Its `origin` is that of the first rank.
+Aggregates aggregates_of(const Geometry& finer, const Extents& coarse, int numbers);
 
 // Fields of the finer lattice may have any precision, and coarse ones are single. Every call is collective.
 class Transfer {
@@ -51,10 +74,11 @@ class Transfer {
 
   // Calls fill(x, first), which sets the sources of x to the null vectors from `first` on. x holds both parities.
   // `parity` is that of the fields that will be prolonged.
-  Transfer(const Lattice& coarse, int vectors, Sites parity, FermionField x,
+  Transfer(const Gathering& coarse, int vectors, Sites parity, FermionField x,
            const std::function<void(FermionField& x, int first)>& fill);
 
-  const Lattice& coarse_lattice() const { return coarse_; }
+  const Lattice& coarse_lattice() const { return coarse_.lattice(); }
+  const Aggregates& order() const { return order_; }
   int vectors() const { return restrictor_.rows(); }
   // For fields like this one.
   Buffer make_buffer(const FermionField& fine) const { return allocate(fine.shape().slices, fine.sites()); }
@@ -69,7 +93,7 @@ class Transfer {
  private:
   Buffer allocate(int sources, Sites sites) const;
 
-  Lattice coarse_;
+  Gathering coarse_;
   Aggregates order_;
   Patches restrictor_;   // [aggregate, parity, part]
   Patches prolongator_;  // [aggregate, part]: their adjoints, on one parity

@@ -77,8 +77,10 @@ double pion_memory(const Geometry& geometry, const Action& action, const Operato
 }
 
 std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& action, const PionOptions& pion,
-                                         const OperatorOptions& options, const SolverOptions& solver_options) {
-  require_same_values(gauge.lattice().comm(), action, pion, options, solver_options);
+                                         const OperatorOptions& options, const SolverOptions& given) {
+  require_same_values(gauge.lattice().comm(), action, pion, options, given);
+  const SolveTask task = {.masses = pion.masses};
+  const SolverOptions solver_options = with_setup(gauge.lattice().comm(), action, options, given, task);
   check_pion(action, options, solver_options, pion.masses);
   check_multigrid(geometry_of(gauge.lattice()), solver_options);
   const SourceColours source(gauge, pion.source, pion.axis);
@@ -86,7 +88,6 @@ std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& 
   const Lattice& lattice = gauge.lattice();
   OperatorOptions batched = options;
   batched.rhs = batch_size(lattice, action, pion, options, solver_options);
-  const SolveTask task = {.masses = pion.masses};
   const Solver solver(gauge, action, batched, solver_options, task);
   const FieldShape shape = field_shape(action, batched.rhs);
   std::optional<PhysicalMap> walls;
@@ -94,13 +95,13 @@ std::vector<PionResult> pion_correlators(const GaugeField& gauge, const Action& 
   const auto quark = [&] { return FermionField(lattice, {.spins = shape.spins}, Precision::Double); };
 
   FermionField b(lattice, shape, Precision::Double);
-  FermionField given = walls ? quark() : b;
+  FermionField four_d = walls ? quark() : b;
   std::vector<FermionField> x = make_vectors(task.solutions(), b, 1);
   std::vector<PionResult> results(x.size());
   std::vector<Correlation> sums(x.size(), Correlation(lattice.global().at(pion.axis)));
   for (int first = 0; first < shape.numbers_per_slice(); first += batched.rhs) {
-    source.fill(given, first);
-    if (walls) walls->to_5d(b, given);
+    source.fill(four_d, first);
+    if (walls) walls->to_5d(b, four_d);
     std::vector<SolveResult> solves = solver.impl().solve(x, b, task);
     for (int j = 0; j < std::ssize(x); ++j) {
       solver.impl().select(task, j);

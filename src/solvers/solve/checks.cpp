@@ -20,6 +20,8 @@ void check_method(const Action& action, const SolverOptions& solver) {
     throw BadSetting(
         concat("`solver` ", name(*solver.method), " does not converge for ", name(action), "; use `solver` cg"));
   if (solver.modes && solver.deflate > 0) throw BadSetting("`deflate` and `modes` do not go together; leave one out");
+  if (!solver.save_setup.empty() && solver.method != Method::Multigrid && deflated_modes(solver) == 0)
+    throw BadSetting("`save-setup` would have nothing to save; give `deflate`, or `solver` multigrid");
   if (solver.modes && (solver.modes->vectors.empty() || !solver.modes->converged))
     throw BadSetting("`modes` are empty, or have not converged");
 }
@@ -100,7 +102,7 @@ void check_solver(const Action& action, const OperatorOptions& options, const So
 void check_multigrid(const Geometry& geometry, const SolverOptions& solver_options) {
   const MultigridOptions& given = solver_options.multigrid;
   if (solver_options.method == Method::Multigrid) {
-    choose_blocks(geometry, given);
+    choose_levels(geometry, given);
   } else if (given != MultigridOptions()) {
     throw BadSetting("the options that begin with `mg-` are for `solver` multigrid; give that too, or leave them out");
   }
@@ -135,7 +137,7 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
   // Deflation copies the sources, of which a multi-shift run may have twice as many. Modes that are given add nothing.
   if (deflated_modes(solver_options) > 0) bytes += 2 * half_field(Precision::Double);
   if (const int modes = solver_options.deflate; modes > 0) {
-    bytes += solver_options.sloppy == Precision::Double ? modes_memory(geometry, action, modes, Form::Schur, options)
+    bytes += !solver_options.setup.empty() ? (modes + 2) * half_field(Precision::Single) / options.rhs : solver_options.sloppy == Precision::Double ? modes_memory(geometry, action, modes, Form::Schur, options)
                                                         : deflation_memory(geometry, action, modes, options);
   }
   if (judge) bytes += further(Form::Full, *judge);
@@ -162,7 +164,8 @@ bool may_use_multigrid(const Lattice& lattice, const Action& action, const Opera
   const Geometry geometry = geometry_of(lattice);
   SolverOptions turned = solver;
   turned.method = Method::Multigrid;
-  return volume(usual_block(geometry, solver.multigrid)) >= 64 &&
+  const std::optional<Extents> coarse = usual_coarse_extents(geometry, solver.multigrid);
+  return coarse && volume(geometry.global) >= 64 * volume(*coarse) &&
          has_memory(lattice.comm(), 1.1 * solver_memory(geometry, action, options, turned));
 }
 

@@ -1,6 +1,7 @@
 #include "solve/deflation.hpp"
 
 #include "eigen/dirac_modes.hpp"
+#include "saved/setups.hpp"
 
 namespace kdslash {
 namespace {
@@ -23,19 +24,39 @@ Deflation::Deflation(LinkSource& links, const Operator& exact, Recipe recipe, co
       eigen_{.count = deflated_modes(options),
              .tolerance = deflated_fall,
              .sloppy = options.sloppy == Precision::Double ? options.sloppy : std::nullopt,
-             .progress = options.progress} {
+             .progress = options.progress},
+      save_to_(options.save_setup) {
   require_dimension("deflate", eigen_.count, dimension_of(geometry_of(exact.lattice()), exact.action(), Form::Schur));
-  if (!options.modes) {
+  if (!options.modes && options.setup.empty()) {
     search(links);
     return;
   }
-  for (const Recipe tried : {recipe, Recipe::Schur}) {
+  seconds_ += seconds_of([&] {
+    take_given(options.modes ? *options.modes : load_setup(options, exact.make_field(exact.options().parity), exact.options().rhs),
+               options.modes ? "`modes` are" : concat("`setup` ", in_quotes(options.setup.string()), " holds"));
+  });
+  keep();
+}
+
+void Deflation::take_given(const Modes& modes, const std::string& subject) {
+  for (const Recipe tried : {recipe_, Recipe::Schur}) {
     recipe_ = tried;
-    if (take_if_modes(*options.modes)) return;
+    if (take_if_modes(modes)) return;
   }
-  throw BadSetting(
-      "`modes` are not the modes of this solver's Schur system: they are of other links, parameters, sites or form; "
-      "give `deflate` in their place");
+  throw BadSetting(subject +
+                   " not the modes of this solver's Schur system: they are of other links, parameters, sites or form; "
+                   "find new ones with `deflate` alone");
+}
+
+void Deflation::keep() {
+  if (!save_to_.empty()) seconds_ += seconds_of([&] { save(save_to_); });
+}
+
+// A search that gave up leaves vectors that still deflate, and their residuals say how well.
+void Deflation::save(const std::filesystem::path& path) const {
+  Modes usable = modes_;
+  usable.converged = true;
+  save_setup(usable, path);
 }
 
 Modes Deflation::modes() const {
@@ -57,6 +78,7 @@ void Deflation::search(LinkSource& links) {
   seconds_ += seconds_of(
       [&] { modes_ = dirac_modes(links, exact_.action(), exact_.options(), recipe_, eigen_, Goal::Relative); });
   for (const double value : modes_.eigenvalues) eigenvalues_.push_back(value - mass_term(exact_));
+  keep();
 }
 
 // Their eigenvalues are found again, so those of another staggered mass will do.

@@ -11,11 +11,13 @@ namespace kdslash {
 // The modes are those of a recipe in Role::Positive. Every call is collective.
 class Deflation {
  public:
-  // Finds `options.deflate` modes, or takes `options.modes`. Those may be of Recipe::Schur in place of `recipe`.
+  // Finds `options.deflate` modes, or takes those of `options.modes` or `options.setup`, which may be of
+  // Recipe::Schur in place of `recipe`.
   Deflation(LinkSource& links, const Operator& exact, Recipe recipe, const SolverOptions& options);
 
   // In double, whatever it keeps them in.
   Modes modes() const;
+  void save(const std::filesystem::path& path) const;
   Recipe recipe() const { return recipe_; }
   double setup_seconds() const { return seconds_; }
 
@@ -36,11 +38,15 @@ class Deflation {
  private:
   Vectors sources_of(const FermionField& block) const;
   bool take_if_modes(const Modes& modes);
+  void take_given(const Modes& modes, const std::string& subject);
   void search(LinkSource& links);
+  // Saves them, if the options ask for that.
+  void keep();
 
   Operator exact_;
   Recipe recipe_;
   EigenOptions eigen_;
+  std::filesystem::path save_to_;
   Modes modes_;
   std::vector<double> eigenvalues_;  // without the staggered 4 m², so that they serve every mass
   double seconds_ = 0;

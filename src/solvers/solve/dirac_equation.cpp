@@ -132,15 +132,16 @@ void Solver::Impl::set_up_multigrid(int improvements) {
   // It is held here meanwhile, so that a set-up that is interrupted leaves nothing half built.
   std::unique_ptr<Multigrid> multigrid = std::move(multigrid_);
   const std::int64_t reductions = all_reduces;  // which count the solves alone
+  const bool changes = !multigrid || multigrid->is_stale() || multigrid->improvements() < improvements;
   multigrid_seconds_ += seconds_of([&] {
+    if (changes) iteration_.reset();  // its fields make room
     if (!multigrid) multigrid = std::make_unique<Multigrid>(operators, options);
-    while (multigrid->improvements() < improvements) {
-      iteration_.reset();  // its fields make room
-      multigrid->improve();
-    }
+    if (multigrid->is_stale()) multigrid->refresh();
+    while (multigrid->improvements() < improvements) multigrid->improve();
     multigrid->cycle(exact_.direction());
   });
   multigrid_ = std::move(multigrid);
+  if (changes && !options.save_setup.empty()) multigrid_seconds_ += seconds_of([&] { multigrid_->save(options.save_setup); });
   all_reduces = reductions;
 }
 

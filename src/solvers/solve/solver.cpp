@@ -3,6 +3,7 @@
 #include "eigen/search.hpp"
 #include "fields/range.hpp"
 #include "operators/cost.hpp"
+#include "saved/vector_file.hpp"
 #include "solve/solver_impl.hpp"
 
 namespace kdslash {
@@ -59,6 +60,7 @@ Solver::Impl::Impl(LinkSource& links, const Action& action, const OperatorOption
   const Stage first = plan().front();
   if (first.width == Width::NarrowLinks) narrow_.emplace(operators);
   iteration_for(first.width == Width::NarrowLinks ? plan().at(1) : first);
+  options.setup.clear();
   if (DeviceTraits::gpu) warm_up();
 }
 
@@ -124,10 +126,7 @@ std::vector<SolveResult> Solver::Impl::solve(std::span<FermionField> x, const Fe
 
 void Solver::Impl::change(LinkSource& links, const Action& action, const Operators::Prepare& prepare) {
   select({});
-  if (!operators.change(links, prepare)) {
-    iteration_.reset();
-    multigrid_.reset();
-  }
+  if (!operators.change(links, prepare)) iteration_.reset();
   action_ = action;
   shared_.reset();
   narrow_.reset();
@@ -141,24 +140,31 @@ void Solver::Impl::set_parameters(const GaugeField& gauge, const Action& action)
   require_same_values(links.lattice().comm(), action);
   check_solver(action, operators.exact.options(), options, usual_);
   change(links, action, [&](const Operator::Impl& dirac) { return dirac.with_parameters(links, action); });
-  if (!multigrid_ || multigrid_->follow_parameters()) return;
-  multigrid_.reset();
-  wasted_ = 0;
+  if (multigrid_) multigrid_->follow(false);
 }
 
 void Solver::Impl::set_links(const GaugeField& gauge) {
   LinkSource links(gauge);
   change(links, action_, [&](const Operator::Impl& dirac) { return dirac.with_links(links, action_); });
-  multigrid_.reset();
+  if (multigrid_) multigrid_->follow(true);
   wasted_ = 0;
 }
 
+void Solver::Impl::save_setup(const std::filesystem::path& path) {
+  if (deflation) return deflation->save(path);
+  if (!multigrid_ && options.method != Method::Multigrid)
+    throw BadSetting("this solver has no set-up to save; give it `deflate`, or `solver` multigrid");
+  set_up_multigrid(0);
+  multigrid_->save(path);
+}
+
 Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOptions& options,
-               const SolverOptions& solver_options, const SolveTask& usual) {
+               const SolverOptions& given, const SolveTask& usual) {
   MPI_Comm comm = gauge.lattice().comm();
   const Geometry geometry = geometry_of(gauge.lattice());
-  require_same_values(comm, action, options, solver_options);
+  require_same_values(comm, action, options, given);
   require_same_task(comm, usual);
+  const SolverOptions solver_options = with_setup(comm, action, options, given, usual);
   check_solver(action, options, solver_options, usual);
   check_geometry(geometry, action);
   check_multigrid(geometry, solver_options);
@@ -170,12 +176,20 @@ Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOpti
   if (solver_options.method == Method::Multigrid) require_memory(comm, memory(0), "multigrid");
   require_same(comm, {concat("modes ", solver_options.modes ? deflated_modes(solver_options) : 0)});
   if (solver_options.deflate > 0) require_room_for_modes(comm, "deflate", solver_options.deflate, memory);
+  if (!given.save_setup.empty())
+    check_room_for_setup(comm, given.save_setup, geometry.global, field_shape(action),
+                         solver_options.method == Method::Multigrid ? solver_options.multigrid.vectors : deflated_modes(solver_options));
   LinkSource links(gauge);
   impl_ = make_on_device<Impl>("a Solver", links, action, options, solver_options, usual);
 }
 
 Solver::Impl& Solver::impl() const { return held_on_device(impl_, "a Solver"); }
 Modes Solver::modes() const { return impl().deflation ? impl().deflation->modes() : Modes(); }
+void Solver::save_setup(const std::filesystem::path& path) const {
+  require_same(impl().residual.lattice().comm(), {"file " + path.string()});
+  impl().save_setup(path);
+}
+
 FermionField Solver::make_field() const { return impl().make_field(); }
 void Solver::set_parameters(const GaugeField& gauge, const Action& action) { impl().set_parameters(gauge, action); }
 void Solver::set_links(const GaugeField& gauge) { impl().set_links(gauge); }

@@ -21,6 +21,7 @@ class Solver::Impl : public Equation {
   void select(const SolveTask& task, int solution = 0);
   void set_parameters(const GaugeField& gauge, const Action& action);
   void set_links(const GaugeField& gauge);
+  void save_setup(const std::filesystem::path& path);
 
   Plan plan() override;
   double apply(FermionField& out, const FermionField& in) override;
