@@ -8,7 +8,7 @@ import numpy.typing as npt
 from . import _core
 from ._calls import brief, together
 from ._fields import exported
-from ._gauge import Gauge, links_of, split, text
+from ._gauge import Gauge, _path, links_of, split, text
 
 
 class Modes:
@@ -41,8 +41,8 @@ class Modes:
 
     def save_setup(self, path: str | os.PathLike[str]) -> None:
         """Writes them, for the `setup` of a `Solver` or of `pion` on any number of ranks."""
-        with together(self._ranks, "save_setup", path=os.fspath(path)):
-            self._core.save_setup(path)
+        with together(self._ranks, "save_setup", path=_path(path)):
+            self._core.save_setup(_path(path))
 
     def vectors(self) -> npt.NDArray[np.complex128]:
         """A new array with a leading axis. Modes of a Schur form are zero on the other parity."""

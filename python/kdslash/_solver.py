@@ -11,7 +11,7 @@ from . import _arrays, _core
 from ._arrays import Array
 from ._calls import together
 from ._fields import Field, exported, imported, kind
-from ._gauge import Gauge, links_of, split, switch, text, texts
+from ._gauge import Gauge, _path, links_of, split, switch, text, texts
 from ._modes import Modes, core_of
 from ._on_links import OnLinks
 
@@ -71,8 +71,8 @@ class Solver(OnLinks[_core.Solver]):
 
     def save_setup(self, path: str | os.PathLike[str]) -> None:
         """Writes its modes or its multigrid set-up, for the `setup` of a later solver on any number of ranks."""
-        with together(self._ranks, "save_setup", path=os.fspath(path)):
-            self._core.save_setup(path)
+        with together(self._ranks, "save_setup", path=_path(path)):
+            self._core.save_setup(_path(path))
 
     def solve(
         self,

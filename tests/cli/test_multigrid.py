@@ -22,7 +22,22 @@ def test_iterations_hardly_grow_towards_a_mode_near_zero(hard):
     )
     assert light["iterations"] <= min(2.5 * heavy["iterations"], 30)
     assert (light["solver"], light["setup_s"] > 0, light["residual"] <= 1e-10) == ("multigrid", True, True)
-    assert light["levels"] == [{"lattice": [8, 8, 8, 16], "vectors": 24}, {"lattice": [2, 2, 2, 4], "vectors": 0}]
+    assert [(level["lattice"], level["vectors"], level["ranks"], level["copies"]) for level in light["levels"]] == [
+        ([8, 8, 8, 16], 24, 2, 1),
+        ([2, 2, 2, 4], 0, 1, 2),
+    ]
+    # One for the outer method and one to gather the last level, and a few to judge the solution.
+    assert light["reductions"] <= 2 * light["iterations"] + 30
+
+
+@pytest.mark.parametrize(("lattice", "counts"), [("64x64x64x128", [16, 128, 512]), ("96x96x96x192", [4096])])
+def test_a_dry_run_gives_the_levels_of_a_large_job(lattice, counts):
+    plans = [report(f"solve --solver multigrid --lattice {lattice} --dry-run --ranks {ranks}") for ranks in counts]
+    for ranks, plan in zip(counts, plans, strict=True):
+        assert [level["lattice"] for level in plan["levels"]] == [level["lattice"] for level in plans[0]["levels"]]
+        assert {level["ranks"] * level["copies"] for level in plan["levels"]} == {ranks}
+        assert (plan["levels"][0]["ranks"], plan["levels"][-1]["ranks"]) == (ranks, 1)
+        assert 0 < sum(level["memory_bytes"] for level in plan["levels"]) < plan["memory_bytes"]
 
 
 def test_the_default_turns_to_multigrid_only_where_that_pays(hard):
@@ -80,8 +95,7 @@ def test_bench_times_and_checks_the_coarse_operator(ranks):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--solver multigrid --lattice 8x8x8x22", "cannot block 8x8x8x22"),
-        ("--solver multigrid --lattice 8x8x8x2", "cannot block 8x8x8x2"),
+        ("--solver multigrid --lattice 8x8x8x22 --mg-block 4x4x4x2", "cannot block 8x8x8x22"),
         ("--solver multigrid --operator hisq", "not for hisq"),
         ("--solver multigrid --operator ndeg-twisted-mass", "not for ndeg-twisted-mass"),
         ("--solver multigrid --lattice 48x48x48x48 --rhs 64", "is free"),

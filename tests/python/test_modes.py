@@ -52,3 +52,18 @@ def test_multigrid_says_what_it_built(gauge):
     solution = solver.solve(np.ones(solver.field().shape, complex))
     assert (solution.converged, solution.solver) == (True, "multigrid")
     assert solution.levels == [([4, 4, 4, 4], 6), ([2, 2, 2, 2], 0)]
+
+
+def test_set_ups_outlive_their_solvers(gauge, tmp_path):
+    kdslash.eigen(gauge, "staggered", mass=0.02, count=16, save_setup=tmp_path / "modes.setup")
+    solver = kdslash.Solver(gauge, "staggered", mass=0.01, setup=tmp_path / "modes.setup", deflate=12)
+    assert len(solver.modes) == 12
+
+    first = kdslash.Solver(gauge, "clover", kappa=0.12, solver="multigrid", mg_vectors=6)
+    first.save_setup(tmp_path / "multigrid.setup")
+    b = np.ones(first.field().shape, complex)
+    again = kdslash.Solver(gauge, "clover", kappa=0.12, setup=tmp_path / "multigrid.setup").solve(b)
+    assert (again.solver, again.levels[0][1], again.level_ranks) == ("multigrid", 6, [1, 1])
+    assert again.iterations == pytest.approx(first.solve(b).iterations, rel=0.1)
+    with pytest.raises(kdslash.Error, match="no set-up to save"):
+        kdslash.Solver(gauge, "staggered").save_setup(tmp_path / "none.setup")

@@ -86,14 +86,15 @@ LevelErrors errors_of(const LevelSystem& fine, Coarsening& level) {
 
 }  // namespace
 
-std::vector<LevelErrors> level_errors(const Operator& dirac, const std::vector<Extents>& blocks) {
+std::vector<LevelErrors> level_errors(const Operator& dirac, const std::vector<Geometry>& coarse_levels) {
   std::vector<LevelErrors> errors;
   std::vector<std::unique_ptr<Coarsening>> levels;
   std::unique_ptr<LevelSystem> system = std::make_unique<FineSystem>(dirac, dirac);
   Lattice lattice = dirac.lattice();
-  for (const Extents& block : blocks) {
-    lattice = {lattice.comm(), coarsened(lattice.global(), block), lattice.options()};
-    const Transfer transfer(lattice, vectors, Sites::Even, system->make_whole(),
+  for (const Geometry& geometry : coarse_levels) {
+    const Gathering level(lattice, geometry);
+    lattice = level.lattice();
+    const Transfer transfer(level, vectors, Sites::Even, system->make_whole(),
                             [](FermionField& x, int first) { fill_random(x, first); });
     levels.push_back(std::make_unique<Coarsening>(*system, transfer));
     errors.push_back(errors_of(*system, *levels.back()));

@@ -1,6 +1,7 @@
 // Measures how well the parts of multigrid meet their definitions. It is apart from the tests since it needs Kokkos.
 #pragma once
 
+#include "kdslash/geometry.hpp"
 #include <vector>
 
 #include "kdslash/operator.hpp"
@@ -18,6 +19,6 @@ struct LevelErrors {
 };
 
 // For each level that the blocks make from random vectors. Collective.
-std::vector<LevelErrors> level_errors(const Operator& dirac, const std::vector<Extents>& blocks);
+std::vector<LevelErrors> level_errors(const Operator& dirac, const std::vector<Geometry>& coarse_levels);
 
 }  // namespace kdslash::test

@@ -32,6 +32,7 @@ struct Convergence {
   int limit = INT_MAX;          // on iterations
   int patience = 0;             // see last_iteration
   double tolerated = HUGE_VAL;  // of updates.undone, before the precision is given up
+  double least_gain2 = 0;       // of the level over |r|². Below it, r lies in the null space of a singular system
   UpdateSchedule updates = {};
 
   double residual2 = 1;  // as iterated
@@ -56,6 +57,7 @@ struct Convergence {
     const std::int64_t deadline = patience + std::int64_t{2} * marked_at;
     return deadline < limit ? static_cast<int>(deadline) : limit;
   }
+  KDSLASH_INLINE bool in_null_space() const { return level < least_gain2 * residual2; }
   KDSLASH_INLINE int next_update() const { return updates.due_iteration(last_iteration()); }
 
   KDSLASH_INLINE void after_iteration(double new_level, double new_residual2) {
@@ -67,7 +69,7 @@ struct Convergence {
       mark2 = residual2;
       marked_at = iterations;
     }
-    const bool due = level <= updates.due_level() || iterations >= next_update();
+    const bool due = level <= updates.due_level() || iterations >= next_update() || in_null_space();
     need = !is_finite(level + residual2) ? Need::Update
            : residual2 <= target2        ? Need::Nothing
            : due                         ? Need::Update
@@ -90,7 +92,7 @@ struct Convergence {
     outcome = residual2 <= target2                                    ? Outcome::Converged
               : !is_finite(residual2)                                 ? Outcome::BrokeDown
               : iterations >= limit                                   ? Outcome::Limit
-              : iterations >= last_iteration() || stalls > max_stalls ? Outcome::Stalled
+              : iterations >= last_iteration() || stalls > max_stalls || in_null_space() ? Outcome::Stalled
               : too_narrow()                                          ? Outcome::Drifted
                                                                       : Outcome::Running;
     need = outcome == Outcome::Running ? Need::Iteration : Need::Nothing;

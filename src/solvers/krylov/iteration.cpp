@@ -64,6 +64,7 @@ Convergence Iteration::first_state(const Demand& demand, const Demand::Source& s
                        .shift = demand.shift,
                        .limit = source.limit,
                        .patience = kind_.patience_within(source.limit),
+                       .least_gain2 = exact_.around_one() ? 1e-26 : 0,
                        .updates = schedule_for(precision, kind_, work_.preconditioner != nullptr)};
   // Drift that an interval cannot prevent comes from a mode too low for the precision. More of it is borne where double
   // costs more.

@@ -1,7 +1,7 @@
-// The matrices are found by *probing*. Take a column of P on the blocks of one colour along an axis, and apply M. What
+// The matrices are found by *probing*. Take a column of P on the blocks of one colour along an axis, and hop. What
 // arrives in the blocks between has hopped along that axis: into their last layer from the forward neighbour, and into
-// their first from the backward one. Restricting each layer gives that column of a leg's matrix. The column on all
-// blocks gives X plus all eight legs.
+// their first from the backward one. Restricting each layer gives that column of a leg's matrix. M on the whole column
+// gives X plus all eight legs.
 #include "multigrid/coarse_operator.hpp"
 
 #include "multigrid/team_inverse.hpp"
@@ -14,7 +14,8 @@ constexpr int on_site = 8;  // in place of a leg
 // Indexed (row, column, leg or on_site, site).
 using Matrices = WideView<Complex<float>****>;
 
-// The sources of `probed` are the columns from `first` on. It is zero on the sites that this probe did not reach.
+// The sources of `probed` are the columns from `first` on. It has the opposite sign for a leg, and is zero on the sites
+// that this probe did not reach.
 void collect(const Matrices& matrices, const FermionField& probed, int first, int leg) {
   const CoarseSites sites(probed);
   const Point extents = to_point(probed.lattice().local());
@@ -32,8 +33,8 @@ void collect(const Matrices& matrices, const FermionField& probed, int first, in
           const int row = record / sources * 3 + k;
           const int column = first + record % sources;
           Complex<float>& rest = matrices(row, column, on_site, site);
-          if (leg != on_site) rest = rest - values[k];
-          matrices(row, column, leg, site) = values[k];
+          rest = rest + values[k];
+          if (leg != on_site) matrices(row, column, leg, site) = -values[k];
         }
       });
 }
@@ -43,23 +44,26 @@ Matrices probe(const LevelSystem& finer, const Transfer& transfer) {
   FermionField probed(transfer.coarse_lattice(), shape, Precision::Single);
   const int n = shape.numbers_per_slice();
   const Matrices matrices("kdslash::multigrid::matrices", n, n, on_site + 1, probed.lattice().local_volume());
-  FermionField in = finer.make_whole(), out = finer.make_whole();
+  FermionField in = finer.make_whole(), out = finer.make_whole(), all_hops = finer.make_whole();
   const Transfer::Buffer buffer = transfer.make_buffer(out);
   const Aggregates& order = transfer.order();
   for (int first = 0; first < n; first += shape.slices) {
-    const auto apply = [&](const BlockMask& from) {
-      transfer.columns(in, first, from);
-      finer.apply_whole(out, in);
-    };
     const auto take = [&](int leg, const BlockMask& arrived) {
       transfer.restrict_to(probed, out, buffer, arrived);
       collect(matrices, probed, first, leg);
     };
-    apply({});
+    transfer.columns(in, first, {});
+    finer.apply_whole(out, in);
+    finer.apply_hops(all_hops, in);
     take(on_site, {});
     for (int axis = 0; axis < 4; ++axis) {
       for (int colour = 0; colour < order.colours(axis); ++colour) {
-        apply({axis, colour});
+        if (colour == 1 && order.colours(axis) == 2) {
+          axpby(1, all_hops, -1, out);  // the two colours add up to the whole column
+        } else {
+          transfer.columns(in, first, {axis, colour});
+          finer.apply_hops(out, in);
+        }
         take(2 * axis, {axis, colour, 1});
         // Both legs of two thin blocks lead to the same sites, and the first has taken their sum.
         if (!order.is_thin(axis) || order.all_blocks[axis] > 2) take(2 * axis + 1, {axis, colour, -1});

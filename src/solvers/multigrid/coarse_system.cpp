@@ -165,6 +165,10 @@ void CoarseSystem::apply_whole(FermionField& out, const FermionField& in) const 
   }
 }
 
+void CoarseSystem::apply_hops(FermionField& out, const FermionField& in) const {
+  for (const Sites parity : {Sites::Even, Sites::Odd}) hop(out.part(parity), in, {.factor = -1});
+}
+
 void CoarseSystem::complete(FermionField& x, FermionField& /*scratch*/) const {
   hop(x.part(Sites::Odd), x, {.inverts = true, .factor = -1});
 }

@@ -26,6 +26,7 @@ class CoarseSystem : public LevelSystem, public LinearOperator {
   void unweight(FermionField& out, const FermionField& in, Dagger dagger) const override;
   FermionField make_whole() const override { return {lattice(), shape_, Precision::Single}; }
   void apply_whole(FermionField& out, const FermionField& in) const override;
+  void apply_hops(FermionField& out, const FermionField& in) const override;
   void complete(FermionField& x, FermionField& scratch) const override;
 
   // As for a SchurSystem: between M x = b and the even-odd system.

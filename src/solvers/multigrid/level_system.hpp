@@ -20,6 +20,8 @@ class LevelSystem {
   // A field on both parities.
   virtual FermionField make_whole() const = 0;
   virtual void apply_whole(FermionField& out, const FermionField& in) const = 0;
+  // The part of −M that hops.
+  virtual void apply_hops(FermionField& out, const FermionField& in) const = 0;
   // Sets the other parity of x, so that M x is zero there. It overwrites `scratch`.
   virtual void complete(FermionField& x, FermionField& scratch) const = 0;
 };
@@ -46,6 +48,10 @@ class FineSystem : public LevelSystem {
 
   void apply_whole(FermionField& out, const FermionField& in) const override {
     dirac().apply_in_frame(out, in, Form::Full);
+  }
+
+  void apply_hops(FermionField& out, const FermionField& in) const override {
+    dirac().impl().apply_in_frame(out, in, Recipe::KTimesHop);
   }
 
   void complete(FermionField& x, FermionField& scratch) const override {

@@ -200,7 +200,7 @@ double multigrid_memory(const Geometry& geometry, const OperatorOptions& options
         std::max(1 + ((finest ? multigrid.smoothing : coarse_smoothing) + 1) * width, 1 + 3 * width + 2 * padded);
     // Beside the operators' own fields: making P orthonormal, probing, or improving the vectors.
     const double stage = std::max({(2 * vectors * padded + 4 * batch) * half,
-                                   (4 + 2 * padded) * batch * half + 9 * matrices, (2 + cycle) * batch * half});
+                                   (6 + 2 * padded) * batch * half + 9 * matrices, (2 + cycle) * batch * half});
     setting_up += (1 + width + (finest ? 0 : method)) * batch * half + stage;
     solving += (method + cycle) * options.rhs * half;
     finer = coarse;

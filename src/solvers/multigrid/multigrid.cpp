@@ -142,13 +142,19 @@ Relation Multigrid::relate(Dagger dagger) {
   const Physics now = present();
   const double factor = now.kappa == built_.kappa ? 1 : now.kappa / built_.kappa;
   const double twist = dagger == Dagger::Yes ? -now.twist : now.twist;
-  const std::complex<double> shift(1 / factor - 1, twist / factor - built_.twist);
-  const CoarseOperator::Shift by_chirality = {shift, std::conj(shift)};
   Coarsening& last = *coarsenings_.back();
-  if (last.coarse.shift() != by_chirality) last.inverse.reset();
-  for (const auto& level : coarsenings_) level->coarse.set_shift(by_chirality);
-  if (!last.inverse && pays_to_invert(operators_.exact.lattice().global(), last.coarse.lattice().global(), options_.vectors))
-    last.inverse.emplace(last.coarse);
+  const bool inverts = pays_to_invert(operators_.exact.lattice().global(), last.coarse.lattice().global(), options_.vectors);
+  // A small twist would drown in the rounding of the 16-bit matrices, and BiCGStab would take long over it. So the last
+  // level gets a larger one, and the levels above it make up for that on the few modes that can tell.
+  const double raised = twist == 0 ? 0 : std::copysign(std::max(std::abs(twist), inverts ? 2e-4 : 1e-3), twist);
+  for (const auto& level : coarsenings_) {
+    const double own = level.get() == &last ? raised : twist;
+    const std::complex<double> shift(1 / factor - 1, own / factor - built_.twist);
+    const CoarseOperator::Shift by_chirality = {shift, std::conj(shift)};
+    if (level->coarse.shift() != by_chirality) level->inverse.reset();
+    level->coarse.set_shift(by_chirality);
+  }
+  if (inverts && !last.inverse) last.inverse.emplace(last.coarse);
   return {factor, dagger};
 }
 

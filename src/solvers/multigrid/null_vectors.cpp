@@ -93,21 +93,23 @@ NullVectors find_null_vectors(int count, const Operator& dirac, const std::funct
   return vectors;
 }
 
-// A small change of the links adds noise from all of the spectrum to them, which a short filter removes.
+// A small change of the links adds noise from all of the spectrum to them. A short filter brings that back to what a
+// set-up leaves.
 bool refresh_null_vectors(NullVectors& vectors, const Operator& dirac, const std::function<void()>& progress) {
+  constexpr double usual = 0.007;  // roughness
+  constexpr double rate = 0.58;    // of the gain with the degree, where the lowest twelfth of the spectrum counts as low
   const LowPass low_pass(dirac);
   const double roughness = low_pass.roughness(vectors);
-  if (getenv("KD_DEBUG")) printf("roughness %g\n", roughness);
-  if (roughness > 0.5) return false;
-  if (roughness > 0.02) low_pass.apply(vectors, getenv("KD_D") ? atoi(getenv("KD_D")) : 8, getenv("KD_G") ? atof(getenv("KD_G")) : 20, progress);
-  if (getenv("KD_DEBUG")) printf("after %g\n", low_pass.roughness(vectors));
+  if (!(roughness < 0.5)) return false;
+  const double gain = roughness / usual;
+  if (gain > 2.5) low_pass.apply(vectors, static_cast<int>(std::ceil(std::acosh(gain) / rate)), gain, progress);
   return true;
 }
 
-// A coarse level is cheap, so plain inverse iteration serves.
+// A coarse level is cheap, so plain inverse iteration serves. A refresh of the finer level hardly changes its basis.
 void fit_coarse_null_vectors(NullVectors& vectors, int count, const CoarseSystem& system) {
-  const int rounds = vectors.empty() ? 3 : getenv("KD_R") ? atoi(getenv("KD_R")) : 1;
-  const int limit = vectors.empty() ? 20 : getenv("KD_L") ? atoi(getenv("KD_L")) : 5;
+  const int rounds = vectors.empty() ? 3 : 1;
+  const int limit = vectors.empty() ? 20 : 5;
   if (vectors.empty()) vectors = random_vectors(count, system);
   Iteration iteration(system, system, Method::BiCgStab);
   const Demand rough = {.sources = std::vector<Demand::Source>(system.sources(), {.target = 0.05, .limit = limit})};

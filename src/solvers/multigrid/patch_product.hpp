@@ -29,6 +29,7 @@ struct Groups {
 struct KeptOperand {
   const Triple* triples;
 
+  KDSLASH_INLINE static bool has(int /*triple*/) { return true; }
   KDSLASH_INLINE Triple load(int record) const { return triples[record]; }
 };
 
@@ -113,6 +114,7 @@ struct PatchProduct {
     KDSLASH_UNROLL
     for (int i = 0; i < width * chains; ++i) products[i] = zeros<Real, Patches::strip_reals>();
     const auto add_triple = [&](int triple) KDSLASH_INLINE_LAMBDA {
+      if (!in.has(triple)) return;
       Array<Strip, 3> elements;
       KDSLASH_UNROLL
       for (int k = 0; k < 3; ++k) elements[k] = from.load(patch, strip, 3 * triple + k);

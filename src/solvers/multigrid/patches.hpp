@@ -99,6 +99,8 @@ struct Operand {
   int first = 0;
   int stride = 1;  // between records, of which the source is fastest
 
+  // A triple that it lacks counts as zero.
+  KDSLASH_INLINE static bool has(int /*triple*/) { return true; }
   KDSLASH_INLINE Triple load(int record) const {
     return field.load_scaled<1, Reuse::Fresh>(first + record * stride).value;
   }

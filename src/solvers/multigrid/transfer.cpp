@@ -17,12 +17,12 @@ struct Slot {
   bool selected;  // by the mask
 };
 
-// Finds the slots of a site's triples.
+// Finds the slots of a site's records.
 struct SiteSlots {
   Slot first;
   int site_triples;
 
-  KDSLASH_INLINE SiteSlots(const Aggregates& order, const BlockMask& mask, const Point& p, int source)
+  KDSLASH_INLINE SiteSlots(const Aggregates& order, const BlockMask& mask, const Point& p)
       : site_triples(order.site_triples) {
     Point block = {}, within = {};
     KDSLASH_UNROLL
@@ -30,61 +30,87 @@ struct SiteSlots {
       block = block.with(axis, order.block_of(axis, p[axis]));
       within = within.with(axis, p[axis] - order.first_site(axis, block[axis]));
     }
-    const bool on_layer = mask.sense == 0 || (mask.sense < 0 ? within[mask.axis] == 0
-                                                             : order.block_of(mask.axis, p[mask.axis] + 1) != block[mask.axis]);
+    const bool on_layer =
+        mask.sense == 0 ||
+        (mask.sense < 0 ? within[mask.axis] == 0 : order.block_of(mask.axis, p[mask.axis] + 1) != block[mask.axis]);
     // Sites 2 n and 2 n + 1 of a block have opposite parities, whatever its extents.
-    first = {2 * natural_index(block, order.blocks), parity_of(p), natural_index(within, order.block) / 2 * site_triples,
-             source, on_layer && order.takes(mask, block)};
+    first = {2 * natural_index(block, order.blocks), parity_of(p),
+             natural_index(within, order.block) / 2 * site_triples, 0, on_layer && order.takes(mask, block)};
   }
 
-  KDSLASH_INLINE Slot operator[](int triple) const {
-    const int chirality = triple < site_triples ? 0 : 1;
-    return {first.aggregate + chirality, first.parity, first.triple + triple - chirality * site_triples, first.source,
+};
+
+// Those of the triples in one record.
+struct RecordSlots {
+  SiteSlots site;
+  int first_triple;
+  int source;
+
+  KDSLASH_INLINE Slot operator[](int k) const {
+    const Slot& first = site.first;
+    const int triple = first_triple + k, chirality = triple < site.site_triples ? 0 : 1;
+    return {first.aggregate + chirality, first.parity, first.triple + triple - chirality * site.site_triples, source,
             first.selected};
   }
 };
 
-// Source i of the field goes to source `first_source` + i of the buffer. The DeGrand-Rossi basis is chiral.
+// Calls body(records, index, slots) for each record of a field. On a host one item has all records of a site, so that they share the divisions.
+template <int count, class Body>
+void for_each_slot(const char* label, const FermionField& field, const Aggregates& order, const BlockMask& mask,
+                   const Body& body) {
+  const int sources = field.shape().slices, slices = field.data().stored_slices();
+  const int together = DeviceTraits::gpu ? 1 : slices, lanes = field.data().layout.lanes;
+  for (const int parity : parities_of(field)) {
+    const AnyFermions<count> records(field, parity);
+    for_each_site(
+        label, field.part(static_cast<Sites>(parity)), slices / together, KOKKOS_LAMBDA(const Point& p, int first) {
+          const SiteSlots slots(order, mask, p);
+          const int index = records.index(p, 0);
+          for (int slice = first; slice < first + together; ++slice)
+            body(records, index + slice * lanes, RecordSlots{slots, slice / sources, slice % sources});
+        });
+  }
+}
+
+// Source i of the field goes to source `first_source` + i of the buffer, on the sites that the mask selects. The
+// DeGrand-Rossi basis is chiral.
 template <int count>
 void gather_records(const Transfer::Buffer& to, int first_source, const FermionField& field, const Aggregates& order,
                     const BlockMask& mask) {
-  const SiteAccess<count> from(field);
-  const int sources = field.shape().slices;
-  for_each_site(
-      "kdslash::multigrid::gather", field, field.data().stored_slices(), KOKKOS_LAMBDA(const Point& p, int slice) {
-        const SiteSlots slots(order, mask, p, first_source + slice % sources);
-        const auto record =
-            slots.first.selected ? convert<float>(change_basis(from.load(p, slice))) : zeros<float, count>();
+  for_each_slot<count>(
+      "kdslash::multigrid::gather", field, order, mask,
+      KOKKOS_LAMBDA(const AnyFermions<count>& from, int index, const RecordSlots& slots) {
+        if (!slots[0].selected) return;
+        const auto record = convert<float>(change_basis(from.load(index)));
         KDSLASH_UNROLL
         for (int k = 0; k < count / 3; ++k) {
-          const Slot slot = slots[slice / sources + k];
+          const Slot slot = slots[k];
           to.at(slot.aggregate, slot.parity, slot.triple)
-              .store(slot.source, {{{record[3 * k], record[3 * k + 1], record[3 * k + 2]}}});
+              .store(first_source + slot.source, {{{record[3 * k], record[3 * k + 1], record[3 * k + 2]}}});
+          if (mask.sense != 0) to.stamps(to.place(slot.aggregate, slot.parity, slot.triple)) = mask.stamp();
         }
       });
 }
 
 void gather(const Transfer::Buffer& to, int first_source, const FermionField& field, const Aggregates& order,
-            const BlockMask& mask) {
+            const BlockMask& mask = {}) {
   (is_spinor(field) ? gather_records<12> : gather_records<3>)(to, first_source, field, order, mask);
 }
 
 // Sets each triple of the field to value(its slot).
 template <int count, class Value>
 void scatter_records(const FermionField& field, const Aggregates& order, const BlockMask& mask, const Value& value) {
-  const SiteAccess<count> to(field);
-  const int sources = field.shape().slices;
-  for_each_site(
-      "kdslash::multigrid::scatter", field, field.data().stored_slices(), KOKKOS_LAMBDA(const Point& p, int slice) {
-        const SiteSlots slots(order, mask, p, slice % sources);
+  for_each_slot<count>(
+      "kdslash::multigrid::scatter", field, order, mask,
+      KOKKOS_LAMBDA(const AnyFermions<count>& to, int index, const RecordSlots& slots) {
         Vector<double, count> record;
         KDSLASH_UNROLL
         for (int k = 0; k < count / 3; ++k) {
-          const Triple triple = value(slots[slice / sources + k]);
+          const Triple triple = value(slots[k]);
           KDSLASH_UNROLL
           for (int i = 0; i < 3; ++i) record[3 * k + i] = convert<double>(triple[i]);
         }
-        to.store(p, slice, change_basis(record));
+        to.store(index, change_basis(record));
       });
 }
 
@@ -95,7 +121,7 @@ void scatter(const FermionField& field, const Aggregates& order, const BlockMask
 
 // Modified Gram-Schmidt on each aggregate, with a thread for each vector. Every step is a kernel of its own: a GPU
 // loads records through a cache that does not see what the same kernel has stored.
-void orthonormalise(const Transfer::Buffer& vectors, int aggregates) {
+void orthonormalise(const Transfer::Buffer& vectors, int aggregates, float negligible) {
   constexpr double least_square = 1e-36;  // a vector below this is lost, and its column of P is zero
   const int count = vectors.sources;
   const int end = 2 * vectors.triples * count;
@@ -114,6 +140,7 @@ void orthonormalise(const Transfer::Buffer& vectors, int aggregates) {
             square += real_dot(earlier, earlier);
           }
           const Complex<float> factor = convert<float>((square > least_square ? -1 / square : 0) * overlap);
+          if (abs2(factor) <= negligible * negligible) return;
           for (int i = 0; i < end; i += count) {
             Triple rest = all.load(i + w);
             add(rest, factor, all.load(i + v));
@@ -157,6 +184,14 @@ struct CoarseHalves {
   }
 };
 
+// The triples of a buffer that a mask has selected.
+struct Selected : Operand {
+  const int* stamps;
+  int stamp;
+
+  KDSLASH_INLINE bool has(int triple) const { return stamp == 0 || stamps[triple] == stamp; }
+};
+
 // A task is an aggregate, and its parts are its patches of each parity that takes part.
 struct Restriction {
   Aggregates order;
@@ -169,8 +204,9 @@ struct Restriction {
   KDSLASH_INLINE std::int64_t patch(int task, int part) const {
     return (std::int64_t{2} * task + first_parity) * order.parts + part;
   }
-  KDSLASH_INLINE Operand operand(int task, int part) const {
-    return in.at(task, first_parity + part / order.parts, part % order.parts * order.patch_triples);
+  KDSLASH_INLINE Selected operand(int task, int part) const {
+    const int parity = first_parity + part / order.parts, triple = part % order.parts * order.patch_triples;
+    return {in.at(task, parity, triple), &in.stamps(in.place(task, parity, triple)), mask.stamp()};
   }
   KDSLASH_INLINE void store(int task, int triple, int source, const Triple& value) const {
     out[task].store(triple * in.sources + source, value);
@@ -228,17 +264,19 @@ Transfer::Transfer(const Gathering& coarse, int vectors, Sites parity, FermionFi
   const Buffer all = allocate(vectors, Sites::All);
   for (int first = 0; first < vectors; first += x.shape().slices) {
     fill(x, first);
-    gather(all, first, x, order_, {});
+    gather(all, first, x, order_);
   }
   // Null vectors are much alike within a block, so the first pass leaves them far from orthogonal in floats.
-  for (int pass = 0; pass < 2; ++pass) orthonormalise(all, order_.count());
+  // The second need not remove what 16 bits will not show.
+  for (const float negligible : {0.0F, 3e-6F}) orthonormalise(all, order_.count(), negligible);
   fill_patches(restrictor_, prolongator_, all, order_, static_cast<int>(parity));
 }
 
 Transfer::Buffer Transfer::allocate(int sources, Sites sites) const {
   const int parities = sites == Sites::All ? 2 : 1;
-  const std::int64_t records = std::int64_t{order_.count()} * parities * order_.triples() * sources;
-  return {Triples::Store::allocate("kdslash::multigrid::buffer", records), order_.triples(), sources, parities};
+  const std::int64_t places = std::int64_t{order_.count()} * parities * order_.triples();
+  return {Triples::Store::allocate("kdslash::multigrid::buffer", places * sources),
+          View<int*>("kdslash::multigrid::stamps", places), order_.triples(), sources, parities};
 }
 
 void Transfer::restrict_to(FermionField& coarse, const FermionField& fine, const Buffer& buffer, BlockMask mask) const {

@@ -17,6 +17,9 @@ struct BlockMask {
   int axis = -1;
   int colour = 0;
   int sense = 0;
+
+  // It differs between any two masks that have a sense, and is 0 for one that has none.
+  KDSLASH_INLINE int stamp() const { return sense * (1 + axis + 4 * colour); }
 };
 
 // The order of a field's numbers by aggregate. The sites of one parity in an aggregate are cut into `parts` patches.
@@ -62,13 +65,17 @@ class Transfer {
   // Fields in the order of aggregates, as [aggregate, parity, triple, source].
   struct Buffer {
     Storage storage;
+    View<int*> stamps;  // of the last mask that selected each triple. So those that it left out need not be cleared
     int triples;
     int sources;
     int parities;  // 1 or 2
 
+    KDSLASH_INLINE int place(int aggregate, int parity, int triple) const {
+      return (aggregate * parities + parity % parities) * triples + triple;
+    }
     // From one triple on.
     KDSLASH_INLINE Operand at(int aggregate, int parity, int triple) const {
-      return {Triples({storage.data()}), ((aggregate * parities + parity % parities) * triples + triple) * sources};
+      return {Triples({storage.data()}), place(aggregate, parity, triple) * sources};
     }
   };
 

@@ -31,10 +31,15 @@ Deflation::Deflation(LinkSource& links, const Operator& exact, Recipe recipe, co
     search(links);
     return;
   }
-  seconds_ += seconds_of([&] {
-    take_given(options.modes ? *options.modes : load_setup(options, exact.make_field(exact.options().parity), exact.options().rhs),
-               options.modes ? "`modes` are" : concat("`setup` ", in_quotes(options.setup.string()), " holds"));
-  });
+  const auto load = [&] {
+    const FermionField block = exact.make_field(exact.options().parity);
+    take_given(load_setup(options, block, exact.options().rhs), "`setup` " + in_quotes(options.setup.string()) + " holds");
+  };
+  if (options.modes) {
+    take_given(*options.modes, "`modes` are");
+  } else {
+    seconds_ += seconds_of(load);
+  }
   keep();
 }
 
