@@ -16,6 +16,17 @@ install(FILES "${PROJECT_BINARY_DIR}/kdslashConfig.cmake" "${PROJECT_BINARY_DIR}
               cmake/FindNCCL.cmake
         DESTINATION "${KDSLASH_PACKAGE_DIR}")
 
+if(KDSLASH_C)
+  install(TARGETS kdslash_c kdslash_milc)
+  # The file for pkg-config finds the installation from its own place, and brings the MPI that this was built with.
+  file(RELATIVE_PATH pc_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE pc_mpi_includes)
+  list(JOIN pc_mpi_includes " " pc_mpi_includes)
+  list(JOIN MPI_CXX_LIBRARIES " " pc_mpi_libraries)
+  configure_file(cmake/kdslash.pc.in kdslash.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/kdslash.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endif()
+
 # MPI, CUDA and a shared Kokkos often lie outside the loader's path.
 set_target_properties(kdslash_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS kdslash_cli)

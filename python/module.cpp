@@ -8,7 +8,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+
+#include <numeric>
 
 #include "core/misuse.hpp"
 #include "core/system.hpp"
@@ -17,8 +20,8 @@
 #include "io/file_name.hpp"
 #include "kdslash/kdslash.hpp"
 #include "lattice/grid.hpp"
+#include "operators/actions/keywords.hpp"
 #include "operators/cost.hpp"
-#include "options.hpp"
 #include "ranks.hpp"
 #include "solvers.hpp"
 
@@ -53,11 +56,26 @@ nb::str text_of(std::string_view bytes) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
 }
 
-template <class Array>
-UserArray described(const Array& array) {
-  const bool single = array.dtype() == nb::dtype<std::complex<float>>();
-  if (!single && array.dtype() != nb::dtype<std::complex<double>>())
-    throw Error("the array must be complex64 or complex128");
+// An array's `ordering` and `basis`, in an array that has nothing else.
+UserArray layout_of(Keywords& options) {
+  UserArray layout;
+  options.take(Parameters{{"ordering", layout.ordering, ""}, {"basis", layout.basis, ""}});
+  return layout;
+}
+
+UserArray layout_of(const Texts& texts) {
+  Keywords options(texts);
+  const UserArray layout = layout_of(options);
+  options.finish();
+  return layout;
+}
+
+template <class Number = std::complex<double>, class Narrow = std::complex<float>, class Array>
+UserArray described(const Array& array, const UserArray& layout) {
+  const bool single = array.dtype() == nb::dtype<Narrow>();
+  if (!single && array.dtype() != nb::dtype<Number>())
+    throw Error(std::is_same_v<Number, double> ? "the array must be float32 or float64"
+                                               : "the array must be complex64 or complex128");
   const int type = array.device_type();
   const bool on_host =
       type == nb::device::cpu::value || type == nb::device::cuda_host::value || type == nb::device::rocm_host::value;
@@ -71,7 +89,9 @@ UserArray described(const Array& array) {
           .precision = single ? Precision::Single : Precision::Double,
           .extents = {array.shape_ptr(), array.shape_ptr() + array.ndim()},
           .strides = {array.stride_ptr(), array.stride_ptr() + array.ndim()},
-          .on_host = on_host};
+          .ordering = layout.ordering,
+          .on_host = on_host,
+          .basis = layout.basis};
 }
 
 // Python gives the cause in place of what is no array. What one rank refuses is refused on all.
@@ -85,35 +105,35 @@ Readable agreed_array(MPI_Comm comm, nb::handle given) {
 }
 
 // Python may reuse the array's memory as soon as this returns.
-template <class Field>
-void load(Field& field, const Readable& array) {
-  agree(field.lattice().comm(), "", [&] { copy_in(field, described(array)); });
+void load(FermionField& field, const Readable& array, const UserArray& layout) {
+  agree(field.lattice().comm(), "", [&] { copy_in(field, described(array, layout)); });
   fence();
 }
 
 template <class Field>
-void store(const Field& field, const Writable& array) {
-  copy_out(described(array), field);
+void store(const Field& field, const Writable& array, const Texts& layout) {
+  copy_out(described(array, layout_of(layout)), field);
   fence();
 }
 
 // An array on the host is judged as a file is, in double. One on a GPU is spared that pass.
-void load_fermions(FermionField& field, nb::handle given) {
+void load_fermions(FermionField& field, nb::handle given, const Texts& texts) {
+  const UserArray layout = layout_of(texts);
   const Readable array = agreed_array(field.lattice().comm(), given);
   const bool on_host = array.device_type() == nb::device::cpu::value;
-  if (all_reduce(field.lattice().comm(), on_host ? 1 : 0, MPI_MAX) == 0) return load(field, array);
+  if (all_reduce(field.lattice().comm(), on_host ? 1 : 0, MPI_MAX) == 0) return load(field, array, layout);
   const bool wide = field.precision() == Precision::Double;
   FermionField exact = wide ? field : FermionField(field.lattice(), field.shape(), Precision::Double);
-  load(exact, array);
+  load(exact, array, layout);
   const double largest = largest_real(exact);
   if (!std::isfinite(largest)) throw Error("the array has a value that is not finite");
   require_in_range(largest, field.precision(), "the array");
   if (!wide) copy(field, exact);
 }
 
-std::vector<int> shape_of(const Lattice& lattice, FieldShape site) {
+std::vector<int> shape_of(const Lattice& lattice, FieldShape site, SiteOrdering ordering = SiteOrdering::Natural) {
   const auto [x, y, z, t] = lattice.local();
-  std::vector<int> shape = {t, z, y, x};
+  std::vector<int> shape = ordering == SiteOrdering::Natural ? std::vector{t, z, y, x} : std::vector{t * z * y * x};
   if (site.slices > 1) shape.insert(shape.begin(), site.slices);
   if (site.spins > 1) shape.push_back(4);
   shape.push_back(3);
@@ -121,7 +141,7 @@ std::vector<int> shape_of(const Lattice& lattice, FieldShape site) {
 }
 
 // `local` is what an array says of the extents, and `global` what a file does.
-Lattice lattice_for(MPI_Comm comm, Options& options, std::optional<Extents> global, std::optional<Extents> local) {
+Lattice lattice_for(MPI_Comm comm, Keywords& options, std::optional<Extents> global, std::optional<Extents> local) {
   auto placed = options.take<LatticeOptions>();
   options.take("cartesian_axes", [&](const std::string& text) {
     std::array<int, 4> axes = {-1, -1, -1, -1};
@@ -142,42 +162,62 @@ Lattice lattice_for(MPI_Comm comm, Options& options, std::optional<Extents> glob
   return {comm, *local, placed};
 }
 
-ReadOptions read_options(Options& options) {
-  auto reading = options.take<ReadOptions>();
-  options.take("link_length", [&](const std::string& text) { reading.link_length = parse_integer(text, 1, 3); });
-  return reading;
-}
-
 GaugeField gauge_of_file(const Path& path, const Texts& texts, std::optional<MPI_Fint> handle) {
   MPI_Comm comm = communicator(handle);
-  Options options(texts);
-  const ReadOptions reading = read_options(options);
+  Keywords options(texts);
+  const ReadOptions reading = options.read_options();
   std::optional<Extents> global = gauge_file_extents(comm, path);
   if (global) std::ranges::transform(*global, reading.tile, global->begin(), std::multiplies());
   return read_gauge(lattice_for(comm, options, global, {}), path, reading);
 }
 
-GaugeField gauge_of_array(nb::handle given, const Texts& texts, std::optional<MPI_Fint> handle) {
+// From one array, or from one for each direction. In even-odd order they do not tell their extents.
+GaugeField gauge_of_arrays(const std::vector<nb::object>& given, const Texts& texts, std::optional<MPI_Fint> handle) {
   MPI_Comm comm = communicator(handle);
-  const Readable array = agreed_array(comm, given);
+  const auto arrays = mapped(given, [&](const nb::object& one) { return agreed_array(comm, one); });
+  Keywords options(texts);
+  const UserArray layout = layout_of(options);
+  std::optional<Extents> local;
   agree(comm, "", [&] {
-    if (array.ndim() != 7)
-      throw Error(concat("links have the 7 axes t, z, y, x, 4, 3, 3, but the array has ", array.ndim()));
+    if (layout.ordering == SiteOrdering::EvenOdd) return;
+    if (arrays.at(0).ndim() != (arrays.size() == 1 ? 7 : 6))
+      throw Error(
+          concat("links have the 7 axes t, z, y, x, 4, 3, 3, or for one direction all but the 4, and the array has ",
+                 arrays[0].ndim()));
+    local.emplace();
+    for (int axis = 0; axis < 4; ++axis)
+      local->at(axis) = static_cast<int>(std::min<std::size_t>(arrays[0].shape(3 - axis), max_extent + 1));
   });
-  Extents local = {};
-  for (int axis = 0; axis < 4; ++axis)
-    local.at(axis) = static_cast<int>(std::min<std::size_t>(array.shape(3 - axis), max_extent + 1));
-  Options options(texts);
   if (texts.contains("tile")) throw Error("tile repeats the links of a file; for an array, use numpy.tile");
-  const ReadOptions phases = read_options(options);
+  const ReadOptions phases = options.read_options();
   GaugeField gauge(lattice_for(comm, options, {}, local));
-  load(gauge, array);
+  agree(comm, "", [&] { copy_in(gauge, mapped(arrays, [&](const Readable& one) { return described(one, layout); })); });
+  fence();
   settle_signs(gauge, phases, "the links of the array");
   return gauge;
 }
 
+// The library counts the reals of its last two axes in pairs.
+OwnClover clover_of(const GaugeField& gauge, nb::handle given, const Texts& texts, double factor) {
+  const Lattice& lattice = gauge.lattice();
+  const Readable reals = agreed_array(lattice.comm(), given);
+  UserArray array;
+  agree(lattice.comm(), "", [&] {
+    array = described<double, float>(reals, layout_of(texts));
+    const bool ends_well = reals.ndim() > 2 && array.extents.back() == 36 && array.extents.end()[-2] == 2;
+    std::vector<std::int64_t> dense(reals.ndim());
+    std::exclusive_scan(array.extents.rbegin(), array.extents.rend(), dense.rbegin(), std::int64_t{1},
+                        std::multiplies());
+    if (!ends_well || array.strides != dense)
+      throw Error("a clover term is a contiguous array in C order, whose last two axes have 2 blocks and 36 reals");
+    array.extents.erase(array.extents.end() - 2);
+    array.strides.clear();
+  });
+  return {lattice, array, factor};
+}
+
 GaugeField gauge_of_name(const std::string& name, const Texts& texts, std::optional<MPI_Fint> handle) {
-  Options options(texts);
+  Keywords options(texts);
   const std::uint64_t seed = options.seed();
   const HeatBath chain = name == "quenched" ? options.take<HeatBath>() : HeatBath();
   const Lattice lattice = lattice_for(communicator(handle), options, {}, {});
@@ -199,7 +239,7 @@ GaugeFormat format_for(const Path& path, const std::optional<std::string>& forma
 std::pair<GaugeField, std::vector<double>> generated(const GaugeField& start, const Texts& texts,
                                                      const std::optional<Path>& out,
                                                      const std::optional<std::string>& format) {
-  Options options(texts);
+  Keywords options(texts);
   const std::uint64_t seed = options.seed(start.chain() ? start.chain()->seed : 1);
   const auto chain = options.take<HeatBath>();
   const auto files = options.take(out ? Ensemble{*out, format_for(*out, format)} : Ensemble());
@@ -230,9 +270,11 @@ void bind_fields(nb::module_& module) {
       .def_ro("link_trace", &GaugeObservables::link_trace)
       .def_ro("unitarity_error", &GaugeObservables::unitarity_error)
       .def_ro("determinant_error", &GaugeObservables::determinant_error);
+  const nb::class_<OwnClover> clover(module, "Clover", "A clover term of your own, from `kdslash.clover_term`.");
   nb::class_<GaugeField>(module, "Gauge")
+      .def("clover_term", clover_of)
       .def_static("of_file", gauge_of_file, nb::arg(), nb::arg(), nb::arg().none())
-      .def_static("of_array", gauge_of_array, nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("of_arrays", gauge_of_arrays, nb::arg(), nb::arg(), nb::arg().none())
       .def_static("of_name", gauge_of_name, nb::arg(), nb::arg(), nb::arg().none())
       .def("geometry",
            [](const GaugeField& gauge) {
@@ -245,14 +287,17 @@ void bind_fields(nb::module_& module) {
       .def("write", write_links, nb::arg(), nb::arg().none())
       .def("smeared",
            [](const GaugeField& gauge, const Texts& texts) {
-             Options options(texts);
+             Keywords options(texts);
              const StoutSmearing smearing = options.stout();
              options.finish();
              return stout_smeared(gauge, smearing);
            })
       .def("quark", [](const GaugeField& gauge) { return FermionField(gauge.lattice(), {}, Precision::Double); });
   nb::class_<FermionField>(module, "Field")
-      .def("shape", [](const FermionField& field) { return shape_of(field.lattice(), field.shape()); })
+      .def("shape",
+           [](const FermionField& field, const Texts& layout) {
+             return shape_of(field.lattice(), field.shape(), layout_of(layout).ordering);
+           })
       .def("load", load_fermions)
       .def("store", store<FermionField>)
       .def("zeros",
@@ -272,8 +317,8 @@ void bind_operators(nb::module_& module) {
   nb::class_<Operator>(module, "Operator")
       .def("__init__",
            [](Operator* self, const GaugeField& gauge, const std::string& name, const Texts& texts,
-              const GivenLinks& links) {
-             Options options(texts);
+              const GivenFields& links) {
+             Keywords options(texts);
              const Action action = action_of(options, name, links);
              const OperatorOptions storage = options.operator_options();
              options.finish();
@@ -293,7 +338,7 @@ void bind_operators(nb::module_& module) {
              dirac.apply(out, in, wanted, dagger ? Dagger::Yes : Dagger::No);
            })
       .def("set_parameters",
-           [](Operator& dirac, const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
+           [](Operator& dirac, const GaugeField& gauge, const Texts& texts, const GivenFields& links) {
              dirac.set_parameters(gauge, changed(dirac.action(), texts, links));
            })
       .def("set_links", &Operator::set_links);

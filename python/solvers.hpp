@@ -10,10 +10,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "kdslash/solver.hpp"
-#include "options.hpp"
+#include "operators/actions/keywords.hpp"
 
 namespace nb = nanobind;
 
@@ -39,15 +40,15 @@ struct HeldSolver {
   SolveTask task;  // unless a call gives another
   Solver solver;
 
-  static SolveTask task_of(Options& options, SolveTask task) {
+  static SolveTask task_of(Keywords& options, SolveTask task) {
     task = options.take(task);
     options.take(Parameters{{"form", task.form, ""}});
     return task;
   }
 
   static void make(HeldSolver* place, const GaugeField& gauge, const std::string& name, const Texts& texts,
-                   const GivenLinks& links, const std::optional<Modes>& modes) {
-    Options options(texts);
+                   const GivenFields& links, const std::optional<Modes>& modes) {
+    Keywords options(texts);
     const Action action = action_of(options, name, links);
     const OperatorOptions storage = options.operator_options();
     const SolverOptions limits = interruptible(options.take<SolverOptions>(), gauge);
@@ -62,7 +63,7 @@ struct HeldSolver {
   std::tuple<SolveResult, std::vector<FermionField>, bool> solve(const FermionField& b, const Texts& texts,
                                                                  const std::vector<FermionField>& guesses,
                                                                  bool adjoint) const {
-    Options options(texts);
+    Keywords options(texts);
     const bool replaces = texts.contains("shifts") || texts.contains("masses") || texts.contains("form");
     SolveTask own = task_of(options, replaces ? SolveTask() : task);
     options.finish();
@@ -83,7 +84,7 @@ struct HeldSolver {
     return {solver.solve_physical(quark, source), {quark}, false};
   }
 
-  void set_parameters(const GaugeField& gauge, const Texts& texts, const GivenLinks& links) {
+  void set_parameters(const GaugeField& gauge, const Texts& texts, const GivenFields& links) {
     if (texts.contains("mass") && !task.masses.empty()) throw Error("mass would be ignored: masses takes its place");
     const Action next = changed(action, texts, links);
     solver.set_parameters(gauge, next);
@@ -91,7 +92,7 @@ struct HeldSolver {
   }
 
   void set_limits(const Texts& texts) {
-    const SolverOptions next = Options(texts).take(limits);
+    const SolverOptions next = Keywords(texts).take(limits);
     solver.set_limits(next.tolerance, next.max_iterations);
     limits = next;
     if (texts.contains("tolerance")) task.tolerances.clear();
@@ -118,7 +119,8 @@ inline void bind_solvers(nb::module_& module) {
                      return mapped(result.levels,
                                    [](const Level& level) { return std::pair(level.lattice, level.vectors); });
                    })
-      .def_prop_ro("level_ranks", [](const SolveResult& result) { return mapped(result.levels, std::mem_fn(&Level::ranks)); })
+      .def_prop_ro("level_ranks",
+                   [](const SolveResult& result) { return mapped(result.levels, std::mem_fn(&Level::ranks)); })
       .def_prop_ro(
           "each_converged",
           [](const SolveResult& result) { return mapped(result.sources, std::mem_fn(&SourceResult::converged)); })
@@ -133,8 +135,8 @@ inline void bind_solvers(nb::module_& module) {
       .def_ro("seconds", &Modes::seconds)
       .def("save_setup", [](const Modes& modes, const std::filesystem::path& path) { save_setup(modes, path); });
   module.def("eigen",
-             [](const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenLinks& links) {
-               Options options(texts);
+             [](const GaugeField& gauge, const std::string& name, const Texts& texts, const GivenFields& links) {
+               Keywords options(texts);
                const Action action = action_of(options, name, links);
                Form form = Form::Schur;
                options.take(Parameters{{"form", form, ""}});
@@ -146,7 +148,8 @@ inline void bind_solvers(nb::module_& module) {
   nb::class_<HeldSolver>(module, "Solver")
       .def("__init__", &HeldSolver::make, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("modes", [](const HeldSolver& held) { return held.solver.modes(); })
-      .def("save_setup", [](const HeldSolver& held, const std::filesystem::path& path) { held.solver.save_setup(path); })
+      .def("save_setup",
+           [](const HeldSolver& held, const std::filesystem::path& path) { held.solver.save_setup(path); })
       .def("field", [](const HeldSolver& held) { return held.solver.make_field(); })
       .def("solve", &HeldSolver::solve)
       .def("solve_physical", &HeldSolver::solve_physical)
@@ -159,8 +162,8 @@ inline void bind_solvers(nb::module_& module) {
       .def_ro("unresolved_slices", &PionResult::unresolved_slices)
       .def_prop_ro("propagator", [](const PionResult& result) { return result.propagator; });
   const auto correlate = [](const GaugeField& gauge, const std::string& name, const Texts& texts,
-                            const GivenLinks& links, const std::optional<Modes>& modes) {
-    Options options(texts);
+                            const GivenFields& links, const std::optional<Modes>& modes) {
+    Keywords options(texts);
     const Action action = action_of(options, name, links);
     auto pion = options.take<PionOptions>();
     options.take(Parameters{{"propagator", pion.keep_propagator, ""}});

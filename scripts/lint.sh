@@ -28,7 +28,7 @@ check() {
   "$@" || status=1
 }
 
-check xargs -0 clang-format-19 --dry-run --Werror < <(git ls-files -z '*.cpp' '*.hpp')
+check xargs -0 clang-format-19 --dry-run --Werror < <(git ls-files -z '*.cpp' '*.hpp' '*.c' '*.h')
 check xargs -0 shellcheck --external-sources < <(git ls-files -z '*.sh' .ci/run)
 check "$venv/bin/ruff" check
 check "$venv/bin/ruff" format --check scripts tests python examples benchmarks packaging

@@ -63,7 +63,7 @@ install_dependencies() {
 }
 
 install_test_dependencies() {
-  install_dependencies libgtest-dev libgmock-dev python3-numpy python3-matplotlib python3-pytest iproute2
+  install_dependencies libgtest-dev libgmock-dev python3-numpy python3-matplotlib python3-pytest iproute2 pkgconf
 }
 
 # Whether the build is ready to be made, with the Kokkos that the user now has.

@@ -41,6 +41,9 @@ if(KDSLASH_SOLVERS)
   add_subdirectory(solvers)
   list(APPEND libraries kdslash_solvers)
 endif()
+if(KDSLASH_C)
+  add_subdirectory(interfaces)
+endif()
 set(KDSLASH_LIBRARIES ${libraries} PARENT_SCOPE)
 
 # All that was built.

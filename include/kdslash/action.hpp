@@ -9,10 +9,12 @@
 
 #include "kdslash/fermion_field.hpp"
 #include "kdslash/gauge_field.hpp"
+#include "kdslash/own_clover.hpp"
 
 namespace kdslash {
 
-// `anisotropy` multiplies the spatial hops. `csw_time` takes the place of `csw` in the planes that contain t.
+// `anisotropy` multiplies the spatial hops. `csw_time` takes the place of `csw` in the planes that contain t, and
+// `own_clover` that of the whole term, which then does not follow `kappa` or the links.
 
 struct Wilson {
   static constexpr std::string_view name = "wilson";
@@ -26,6 +28,7 @@ struct Clover {
   double csw = 1;
   double anisotropy = 1;
   std::optional<double> csw_time = std::nullopt;
+  std::optional<OwnClover> own_clover = std::nullopt;
 };
 
 struct TwistedMass {
@@ -42,6 +45,7 @@ struct TwistedClover {
   double mu = 0.1;
   double anisotropy = 1;
   std::optional<double> csw_time = std::nullopt;
+  std::optional<OwnClover> own_clover = std::nullopt;
 };
 
 struct NdegTwistedMass {
@@ -60,6 +64,7 @@ struct NdegTwistedClover {
   double epsilon = 0.05;
   double anisotropy = 1;
   std::optional<double> csw_time = std::nullopt;
+  std::optional<OwnClover> own_clover = std::nullopt;
 };
 
 struct DomainWall {
@@ -127,6 +132,20 @@ bool has_form(const Action& action, Form form);
 bool takes_sources(const Action& action);
 // The shape of the fields that the action works on. Throws if `rhs` or Ls is out of range.
 FieldShape field_shape(const Action& action, int rhs = 1);
+
+// Of each single path in a fat link: the link itself, staples of 3, 5 and 7 links, and Lepage paths.
+struct PathWeights {
+  double link;
+  double three = 1.0 / 16;
+  double five = 1.0 / 64;
+  double seven = 1.0 / 384;
+  double lepage = 0;
+};
+
+// The steps of asqtad and HISQ. They take the links as they are, and keep their declaration. Collective.
+GaugeField fattened(const GaugeField& gauge, const PathWeights& weights);
+GaugeField lengthened(const GaugeField& gauge, double weight);
+GaugeField unitarised(const GaugeField& gauge);
 
 struct StaggeredLinks {
   GaugeField fat_links;

@@ -13,7 +13,7 @@ from ._core import Error, Observables
 from ._core import fence as _fence
 from ._core import version as __version__
 from ._fields import Field
-from ._gauge import Gauge, gauge, generate
+from ._gauge import Gauge, clover_term, gauge, generate
 from ._modes import Modes, eigen
 from ._operator import Operator
 from ._solver import Pion, Solution, Solver, pion
@@ -29,6 +29,7 @@ __all__ = [
     "Solution",
     "Solver",
     "__version__",
+    "clover_term",
     "eigen",
     "fence",
     "gauge",

@@ -49,6 +49,11 @@ def memory(array: Array) -> Any:
         return f"expected an array of complex numbers, not this {type(array).__name__}: {error}"
 
 
+def reals(array: Array) -> Any:
+    """The same for an array of real numbers, which is never copied."""
+    return array if _module(array) is np else memory(array)
+
+
 def is_single(array: Array) -> bool:
     return str(getattr(array, "dtype", "")).endswith(("complex64", "float32", "c8"))
 

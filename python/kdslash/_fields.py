@@ -6,6 +6,7 @@ from numbers import Number
 from . import _arrays, _core
 from ._arrays import Array
 from ._calls import brief, together
+from ._gauge import texts
 
 
 class Field:
@@ -33,19 +34,22 @@ class Field:
     @property
     def shape(self) -> tuple[int, ...]:
         """That of its array, on this rank."""
-        return tuple(self._core.shape())
+        return tuple(self._core.shape({}))
 
-    def assign(self, array: "Field | Array") -> None:
-        """Takes the values of an array, or of another field."""
-        with together(self._ranks, "assign", values=kind(array)):
+    def assign(self, array: "Field | Array", **layout: object) -> None:
+        """Takes the values of an array, or of another field.
+
+        With `ordering="even-odd"` an array has one axis of sites, the even ones first. `basis="chiral"` is tmLQCD's.
+        """
+        with together(self._ranks, "assign", values=kind(array), **texts(layout)):
             if isinstance(array, Field):
                 self._core.copy_from(array._core)
             else:
-                self._core.load(_arrays.memory(array))
+                self._core.load(_arrays.memory(array), texts(layout))
 
-    def array(self, like: Array = None) -> Array:
-        """Its values in a new array: of the kind and the type of `like`, or else NumPy's complex128."""
-        return exported(self._core, like, _arrays.is_single(like))
+    def array(self, like: Array = None, **layout: object) -> Array:
+        """Its values in a new array, laid out as for `assign`: of the kind and type of `like`, or else complex128."""
+        return exported(self._core, like, _arrays.is_single(like), **layout)
 
     def inner_product(self, other: "Field") -> complex:
         """The sum of conj(self) * other, over all ranks."""
@@ -75,11 +79,11 @@ def imported(value: Field | Array, place: Callable[[], _core.Field]) -> _core.Fi
     if isinstance(value, Field):
         return value._core
     field = place()
-    field.load(_arrays.memory(value))
+    field.load(_arrays.memory(value), {})
     return field
 
 
-def exported(field: _core.Field, like: Array, single: bool) -> Array:
-    array = _arrays.empty(field.shape(), like, single)
-    field.store(_arrays.memory(array))
+def exported(field: _core.Field, like: Array, single: bool, **layout: object) -> Array:
+    array = _arrays.empty(field.shape(texts(layout)), like, single)
+    field.store(_arrays.memory(array), texts(layout))
     return array

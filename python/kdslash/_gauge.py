@@ -46,7 +46,7 @@ class Gauge:
     def array(self, like: Array = None) -> Array:
         """This rank's links as [t, z, y, x, 4, 3, 3]: of the kind and type of `like`, or else NumPy's complex128."""
         array = _arrays.empty((*self.local_lattice[::-1], 4, 3, 3), like, _arrays.is_single(like))
-        self._core.store(_arrays.memory(array))
+        self._core.store(_arrays.memory(array), {})
         return array
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -84,9 +84,13 @@ def texts(options: Mapping[str, object]) -> dict[str, str]:
     return {name: text(value) for name, value in options.items() if value is not None}
 
 
-def split(options: Mapping[str, object]) -> tuple[dict[str, str], dict[str, _core.Gauge]]:
-    links = {name: value._core for name, value in options.items() if isinstance(value, Gauge)}
-    return texts({name: value for name, value in options.items() if name not in links}), links
+Given = dict[str, _core.Gauge | _core.Clover]
+
+
+def split(options: Mapping[str, object]) -> tuple[dict[str, str], Given]:
+    fields: Given = {name: value._core for name, value in options.items() if isinstance(value, Gauge)}
+    fields |= {name: value for name, value in options.items() if isinstance(value, _core.Clover)}
+    return texts({name: value for name, value in options.items() if name not in fields}), fields
 
 
 def links_of(gauge: object) -> _core.Gauge:
@@ -113,6 +117,8 @@ def _handle(comm: Any) -> int | None:
 def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options: object) -> Gauge:
     """Links from a file, from an array [t, z, y, x, 4, 3, 3] of this rank's sites, or by name.
 
+    A tuple of four arrays [t, z, y, x, 3, 3] has the links along x, y, z and t. With `ordering="even-odd"` the sites
+    are one axis, and `lattice` or `local_lattice` is needed.
     The names are "unit", "weak", "random" and "quenched", which takes `beta` and `updates` as `generate` does.
     `comm` is a communicator of mpi4py; by default all ranks take part. The options are `lattice` or `local_lattice`,
     `grid`, `partition`, `transport` and `overlap`; `tile` for a file, `seed` for random links, and those of `smeared`.
@@ -125,14 +131,27 @@ def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options
     handle, given = _handle(comm), texts(options)
     ranks = _core.ranks_of(handle)
     is_name = isinstance(source, str | bytes | os.PathLike)
-    with together(ranks, f"gauge of {_path(source)!a}" if is_name else "gauge of an array", **given):
+    by_direction = isinstance(source, tuple) and len(source) == 4
+    kind = ascii(_path(source)) if is_name else "four arrays" if by_direction else "an array"
+    with together(ranks, f"gauge of {kind}", **given):
         if isinstance(source, str) and source in ("unit", "weak", "random", "quenched"):
             if source == "quenched" and Path(source).is_file():
                 raise _core.Error("'quenched' is a built-in field and a file here too; for the file write ./quenched")
             return Gauge(_core.Gauge.of_name(source, given, handle), ranks)
         if is_name:
             return Gauge(_core.Gauge.of_file(_path(source), given, handle), ranks)
-        return Gauge(_core.Gauge.of_array(_arrays.memory(source), given, handle), ranks)
+        arrays = source if by_direction else [source]
+        return Gauge(_core.Gauge.of_arrays([_arrays.memory(array) for array in arrays], given, handle), ranks)
+
+
+def clover_term(links: Gauge, packed: Array, factor: float = 1, **layout: object) -> _core.Clover:
+    """A clover term of your own on the lattice of `links`, for the option `clover` of the clover types.
+
+    It is `factor` times a real array [t, z, y, x, 2, 36] in the packed form, with `ordering` and `basis` as a `Field`.
+    """
+    thin = links_of(links)
+    with together(links._ranks, "clover_term", factor=text(factor), **texts(layout)):
+        return thin.clover_term(_arrays.reals(packed), texts(layout), factor)
 
 
 def generate(

@@ -7,10 +7,10 @@ from . import _core
 from ._arrays import Array
 from ._calls import together
 from ._fields import Field
-from ._gauge import Gauge, links_of, split, text
+from ._gauge import Gauge, Given, links_of, split, text
 
 Core = TypeVar("Core", _core.Operator, _core.Solver)
-Made = Callable[[_core.Gauge, str, dict[str, str], dict[str, _core.Gauge]], Core]
+Made = Callable[[_core.Gauge, str, dict[str, str], Given], Core]
 
 
 class OnLinks(Generic[Core]):
@@ -37,12 +37,12 @@ class OnLinks(Generic[Core]):
     def __deepcopy__(self, memo: object) -> "OnLinks[Core]":
         return self.__copy__()
 
-    def field(self, array: Field | Array = None) -> Field:
-        """A field that suits it, with the values of `array` or zeros."""
+    def field(self, array: Field | Array = None, **layout: object) -> Field:
+        """A field that suits it, with zeros, or with the values of `array` as `Field.assign` takes them."""
         with together(self._ranks, "field"):
             field = Field(self._core.field(), self._ranks)
         if array is not None:
-            field.assign(array)
+            field.assign(array, **layout)
         return field
 
     def set_parameters(self, **parameters: object) -> None:

@@ -18,7 +18,7 @@ class Operator(OnLinks[_core.Operator]):
     """An operator of the command line on some links, such as "wilson", "clover", "mobius" or "hisq".
 
     Parameters: `kappa`, `csw`, `csw_time`, `mu`, `epsilon`, `anisotropy`, `mass`, `m5`, `ls`, `b5`, `c5`, `tadpole`,
-    `naik_epsilon`, `direction`, and `fat` and `long` as `Gauge`s.
+    `naik_epsilon`, `direction`, and `fat` and `long` as `Gauge`s, and `clover` from `clover_term`.
     Options: `precision`, `reconstruct`, `time_boundary`, `boundary_phase`, `stout_rho`, `stout_steps`, `stout_axes`,
     `rhs`, `parity`, `temporal_gauge`, `halo_precision`, `link_precision`, `tune` and `tune_cache`.
     """

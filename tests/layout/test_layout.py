@@ -32,14 +32,14 @@ def test_no_folder_includes_one_that_comes_after_it():
 
 
 def test_the_dslash_library_and_its_public_headers_know_no_solver():
-    public = [path for path in (ROOT / "include/kdslash").iterdir() if f"kdslash/{path.name}" not in SOLVER_HEADERS]
+    public = [path for path in (ROOT / "include/kdslash").glob("*.hpp") if f"kdslash/{path.name}" not in SOLVER_HEADERS]
     assert len(public) > 10
     for path in [*public, *(ROOT / "src/dslash").rglob("*.?pp")]:
         assert not included(path) & SOLVER_HEADERS, path
 
 
 def test_public_headers_include_no_private_one():
-    for path in (ROOT / "include/kdslash").iterdir():
+    for path in (ROOT / "include/kdslash").glob("*.hpp"):
         assert all(name.startswith("kdslash/") for name in included(path)), path
 
 
@@ -64,3 +64,8 @@ def test_every_view_with_several_indices_widens_them():
     """Kokkos 5 works out an offset in the type of the indices, and multigrid's matrices can pass 2³¹ elements."""
     for path in (ROOT / "src").rglob("*.?pp"):
         assert not re.search(r"\bView<[\w:<>]+\*\*", path.read_text(encoding="utf-8")), path
+
+
+def test_the_library_for_milc_stands_on_the_c_interface_alone():
+    for path in (ROOT / "src/interfaces/milc").iterdir():
+        assert included(path) <= {"milc/job.hpp"}, path

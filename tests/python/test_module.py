@@ -237,3 +237,31 @@ def test_gauge_smears_as_the_command_does():
         == thin.smeared(**stout).plaquette
         > thin.plaquette
     )
+
+
+def test_the_data_of_other_codes_are_taken_as_they_lie():
+    links = kdslash.gauge("random", lattice=(4, 2, 6, 4))
+    order = np.argsort(np.indices((4, 6, 2, 4)).sum(axis=0).ravel() % 2, kind="stable")
+    by_site = links.array().reshape(-1, 4, 3, 3)[order]
+    theirs = kdslash.gauge(tuple(by_site[:, mu] for mu in range(4)), ordering="even-odd", lattice=(4, 2, 6, 4))
+    np.testing.assert_array_equal(theirs.array(), links.array())
+
+    # The packed form of a clover term, from its columns.
+    ours = kdslash.Operator(links, "clover", kappa=0.1, csw=1.3)
+    term = np.stack([ours.apply(np.broadcast_to(unit.reshape(4, 3), ours.shape), "site") for unit in np.eye(12)], -1)
+    blocks = np.stack([term.reshape(-1, 12, 12)[:, at : at + 6, at : at + 6] for at in (0, 6)], 1)[order]
+    columns, rows = np.triu_indices(6, 1)
+    lower = np.ascontiguousarray(blocks[..., rows, columns]).view(float)
+    packed = np.ascontiguousarray(np.concatenate([np.diagonal(blocks, 0, 2, 3).real, lower], -1))
+    clover = kdslash.clover_term(links, 5 * packed, 0.2, ordering="even-odd")
+    dirac = kdslash.Operator(theirs, "clover", kappa=0.1, clover=clover)
+
+    def chiral(psi):
+        return psi.reshape(-1, 4, 3)[order, ::-1] * np.array([1, -1, -1, 1])[:, None]
+
+    psi = np.random.default_rng(1).normal(size=ours.shape) + 0j
+    layout = {"ordering": "even-odd", "basis": "chiral"}
+    found = dirac.apply(dirac.field(chiral(psi), **layout), "full").array(**layout)
+    np.testing.assert_allclose(found, chiral(ours.apply(psi, "full")), atol=1e-12)
+    with pytest.raises(kdslash.Error, match="csw would be ignored"):
+        dirac.set_parameters(csw=1)

@@ -22,6 +22,20 @@ struct Strided {
   PerAxis<std::int64_t> site_strides;  // in even-odd order, x for the sites of a parity and t for the parity
   std::int64_t slice_stride, row_stride, colour_stride;
   bool dense;  // whether each matrix is one run of whole packs
+  bool chiral;
+
+  // Between its basis and DeGrand-Rossi, either way.
+  template <int count>
+  KDSLASH_INLINE Vector<double, count> turned(const Vector<double, count>& psi) const {
+    if (count != 12 || !chiral) return psi;
+    Vector<double, count> result;
+    KDSLASH_UNROLL
+    for (int i = 0; i < count; ++i) {
+      const Complex<double> z = psi[count - 3 - i / 3 * 3 + i % 3];
+      result[i] = i < 3 || i >= 9 ? z : -z;
+    }
+    return result;
+  }
 
   KDSLASH_INLINE std::int64_t start(const Point& p, int slice) const {
     const PerAxis<std::int64_t>& step = site_strides;
@@ -61,13 +75,13 @@ struct Strided {
 
   template <int count>
   KDSLASH_INLINE Vector<double, count> load(const Point& p, int slice) const {
-    return single ? load_as<float, count>(start(p, slice)) : load_as<double, count>(start(p, slice));
+    return turned(single ? load_as<float, count>(start(p, slice)) : load_as<double, count>(start(p, slice)));
   }
 
   template <int count>
   KDSLASH_INLINE void store(const Point& p, int slice, const Vector<double, count>& value) const {
-    if (single) return store_as(start(p, slice), convert<float>(value));
-    store_as(start(p, slice), value);
+    if (single) return store_as(start(p, slice), convert<float>(turned(value)));
+    store_as(start(p, slice), turned(value));
   }
 };
 
@@ -109,7 +123,8 @@ class Placed {
               .slice_stride = after.size() == 3 ? strides[last - 2] : strides[0],
               .row_stride = strides[last - 1],
               .colour_stride = strides[last],
-              .dense = false};
+              .dense = false,
+              .chiral = checked(array.basis, GammaBasis::Chiral, "GammaBasis") == GammaBasis::Chiral};
     access.dense = access.row_stride == 3 && access.colour_stride == 1 &&
                    reinterpret_cast<std::uintptr_t>(access.data) % sizeof(Pack) == 0 &&
                    std::all_of(strides.begin(), strides.end() - 2, [](std::int64_t stride) { return stride % 2 == 0; });
@@ -193,31 +208,42 @@ void move(const FermionField& field, const UserArray& array) {
   placed.finish(!inward);
 }
 
-void move(const GaugeField& gauge, const UserArray& array, bool inward) {
-  const Placed placed(array, gauge.lattice(), Sites::All, {}, {4, 3, 3});
+// The array has all four directions, or else only this one.
+void move(const GaugeField& gauge, const UserArray& array, std::optional<int> direction, bool inward) {
+  const Placed placed(array, gauge.lattice(), Sites::All, {}, direction ? Shape{3, 3} : Shape{4, 3, 3});
   const Strided access = placed.access;
   const LinkView links = gauge.data().links;
+  const int first = direction.value_or(0), end = direction ? first + 1 : 4;
   for_each_link(
       "kdslash::array::links", gauge.lattice(), KOKKOS_LAMBDA(int mu, int site) {
+        if (mu < first || mu >= end) return;
         const Point p = natural_point(site, access.extents);
         if (inward) {
-          links(mu, site) = {access.load<9>(p, mu)};
+          links(mu, site) = {access.load<9>(p, mu - first)};
         } else {
-          access.store<9>(p, mu, links(mu, site));
+          access.store<9>(p, mu - first, links(mu, site));
         }
       });
   placed.finish(!inward);
+}
+
+void move(const GaugeField& gauge, std::span<const UserArray> arrays, bool inward) {
+  if (arrays.size() == 1) return move(gauge, arrays[0], std::nullopt, inward);
+  if (arrays.size() != 4) throw Error(concat("links come in 1 array or in 4, and not in ", arrays.size()));
+  for (int mu = 0; mu < 4; ++mu) move(gauge, arrays[mu], mu, inward);
 }
 
 }  // namespace
 
 void copy_in(FermionField& to, const UserArray& from) { move<true>(to, from); }
 void copy_out(const UserArray& to, const FermionField& from) { move<false>(from, to); }
-void copy_in(GaugeField& to, const UserArray& from) {
+void copy_in(GaugeField& to, const UserArray& from) { copy_in(to, std::span(&from, 1)); }
+void copy_out(const UserArray& to, const GaugeField& from) { copy_out(std::span(&to, 1), from); }
+void copy_out(std::span<const UserArray> to, const GaugeField& from) { move(from, to, false); }
+
+void copy_in(GaugeField& to, std::span<const UserArray> from) {
   move(to, from, true);
   to.data().forget_origin();
 }
-
-void copy_out(const UserArray& to, const GaugeField& from) { move(from, to, false); }
 
 }  // namespace kdslash

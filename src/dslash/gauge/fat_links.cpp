@@ -6,23 +6,13 @@
 #include "lattice/grid.hpp"
 
 namespace kdslash {
-namespace {
-
-// Of each single path.
-struct PathWeights {
-  double link;
-  double three = 1.0 / 16;
-  double five = 1.0 / 64;
-  double seven = 1.0 / 384;
-  double lepage = 0;
-};
 
 // Longer staples are staples of shorter ones. With S the two staples along an axis, and a, b, c the axes across mu,
 //   inner(c) = five U + seven S_c(U)
 //   outer(a) = three U + S_b(inner(c)) + S_c(inner(b))
 //   fat = link U + the sum of S_a(outer(a)),
 // where a Lepage path joins outer(a) for its own sense. That is 60 products a link.
-GaugeField fatten(const GaugeField& gauge, const PathWeights& weights) {
+GaugeField fattened(const GaugeField& gauge, const PathWeights& weights) {
   const Lattice& lattice = gauge.lattice();
   const LinkHalo thin(gauge, 2);
   const Box box(lattice);
@@ -71,10 +61,10 @@ GaugeField fatten(const GaugeField& gauge, const PathWeights& weights) {
           fat(mu, site) = sum;
         });
   }
-  return result;
+  return derived_from(gauge, result);
 }
 
-GaugeField lengthen(const GaugeField& gauge, double weight) {
+GaugeField lengthened(const GaugeField& gauge, double weight) {
   const LinkHalo thin(gauge, 2);
   const Box box(gauge.lattice());
   GaugeField result(gauge.lattice());
@@ -85,8 +75,10 @@ GaugeField lengthen(const GaugeField& gauge, double weight) {
         links(mu, site) = {times(
             weight, thin(p, mu) * thin(LinkHalo::moved(p, 2 * mu), mu) * thin(LinkHalo::moved(p, 2 * mu, 2), mu))};
       });
-  return result;
+  return derived_from(gauge, result);
 }
+
+namespace {
 
 // The least singular value that still converges is about 1e-6.
 constexpr int max_projection_steps = 38;
@@ -129,14 +121,22 @@ double project(const GaugeField& gauge) {
 
 }  // namespace
 
+GaugeField unitarised(const GaugeField& gauge) {
+  GaugeField result(gauge.lattice());
+  copy_links(result, gauge);
+  result.data().chain.reset();
+  project(result);
+  return result;
+}
+
 StaggeredLinks staggered_links(const GaugeField& gauge, const ImprovedStaggered& action) {
   if (action.fat_links && action.long_links) return {*action.fat_links, *action.long_links};
   const GaugeField thin = without_staggered_phases(gauge, "the links to fatten");
   const double u2 = action.tadpole * action.tadpole;
   const PathWeights weights = {5.0 / 8, 1 / (16 * u2), 1 / (64 * u2 * u2), 1 / (384 * u2 * u2 * u2),
                                -1 / (16 * u2 * u2)};
-  return {action.fat_links ? *action.fat_links : derived_from(thin, fatten(thin, weights)),
-          action.long_links ? *action.long_links : derived_from(thin, lengthen(thin, -1 / (24 * u2)))};
+  return {action.fat_links ? *action.fat_links : fattened(thin, weights),
+          action.long_links ? *action.long_links : lengthened(thin, -1 / (24 * u2))};
 }
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const Asqtad& action) {
@@ -145,10 +145,10 @@ StaggeredLinks staggered_links(const GaugeField& gauge, const Asqtad& action) {
 
 StaggeredLinks staggered_links(const GaugeField& gauge, const Hisq& action) {
   const GaugeField thin = without_staggered_phases(gauge, "the links to fatten");
-  const GaugeField unitary = fatten(thin, {.link = 1.0 / 8});
+  const GaugeField unitary = fattened(thin, {.link = 1.0 / 8});
   const double error = project(unitary);
-  return {derived_from(thin, fatten(unitary, {.link = 1 + action.naik_epsilon / 8, .lepage = -1.0 / 8})),
-          derived_from(thin, lengthen(unitary, -(1 + action.naik_epsilon) / 24)), error};
+  return {fattened(unitary, {.link = 1 + action.naik_epsilon / 8, .lepage = -1.0 / 8}),
+          lengthened(unitary, -(1 + action.naik_epsilon) / 24), error};
 }
 
 }  // namespace kdslash

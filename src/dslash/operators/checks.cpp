@@ -30,6 +30,8 @@ void check_operator(const Action& action, Form form, const OperatorOptions& opti
   if (options.temporal_gauge && !takes_temporal_gauge(action))
     throw BadSetting(concat("`temporal-gauge` does not apply to ", name(action), ", whose fat links are not unitary"));
   const Description description = describe(action);
+  if (options.temporal_gauge && description.site_terms.clover && description.site_terms.clover->own)
+    throw BadSetting("`temporal-gauge` does not apply to a clover term of your own; leave it out");
   const bool double_staggered =
       description.stencil.family == Family::Staggered && options.precision == Precision::Double;
   if (options.link_precision && options.precision != Precision::Half && !double_staggered)

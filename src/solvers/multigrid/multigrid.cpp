@@ -132,7 +132,8 @@ void Multigrid::follow(bool new_links) {
     return std::abs(before * now.kappa - after * built_.kappa) <= 1e-12 * std::abs(before * now.kappa);
   };
   const bool only_shifted = now.kappa * built_.kappa > 0 && now.anisotropy == built_.anisotropy &&
-                            same_csw(built_.clover.space, now.clover.space) && same_csw(built_.clover.time, now.clover.time);
+                            now.clover.own == built_.clover.own && same_csw(built_.clover.space, now.clover.space) &&
+                            same_csw(built_.clover.time, now.clover.time);
   stale_ = stale_ || new_links || !only_shifted;
   if (stale_) improvements_ = 0;
 }
@@ -143,7 +144,8 @@ Relation Multigrid::relate(Dagger dagger) {
   const double factor = now.kappa == built_.kappa ? 1 : now.kappa / built_.kappa;
   const double twist = dagger == Dagger::Yes ? -now.twist : now.twist;
   Coarsening& last = *coarsenings_.back();
-  const bool inverts = pays_to_invert(operators_.exact.lattice().global(), last.coarse.lattice().global(), options_.vectors);
+  const bool inverts =
+      pays_to_invert(operators_.exact.lattice().global(), last.coarse.lattice().global(), options_.vectors);
   // A small twist would drown in the rounding of the 16-bit matrices, and BiCGStab would take long over it. So the last
   // level gets a larger one, and the levels above it make up for that on the few modes that can tell.
   const double raised = twist == 0 ? 0 : std::copysign(std::max(std::abs(twist), inverts ? 2e-4 : 1e-3), twist);

@@ -5,7 +5,6 @@
 #include "kdslash/plan.hpp"
 #include "options/parameter.hpp"
 #include "saved/vector_file.hpp"
-#include "solve/deflation.hpp"
 
 namespace kdslash {
 namespace {
@@ -39,7 +38,8 @@ void take_modes(SolverOptions& solver, const std::string& file, int modes) {
 SolverOptions with_setup(MPI_Comm comm, const Action& action, const OperatorOptions& options,
                          SolverOptions solver_options, const SolveTask& task) {
   if (solver_options.setup.empty()) {
-    const bool has_nothing_else = !solver_options.method && deflated_modes(solver_options) == 0 && task.several() == 0;
+    const bool has_nothing_else =
+        !solver_options.method && solver_options.deflate == 0 && !solver_options.modes && task.several() == 0;
     if (!solver_options.save_setup.empty() && has_nothing_else && has_method(action, Method::Multigrid))
       solver_options.method = Method::Multigrid;
     return solver_options;

@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "kdslash/own_clover.hpp"
+
 namespace kdslash {
 
 // number · K^left_k · B^b · A^a · K^right_k. Where both A and B appear, one is inverted and comes second.
@@ -39,6 +41,7 @@ struct FifthSystem {
 struct CloverCoefficients {
   double space;
   double time;
+  std::optional<OwnClover> own = std::nullopt;  // in place of the term that they would build; both are then 1
 
   bool operator==(const CloverCoefficients&) const = default;
 };

@@ -57,6 +57,7 @@ inline Parameter csw_time(std::optional<double>& value) {
 
 template <class CloverType>
 CloverCoefficients clover_of(const CloverType& p) {
+  if (p.own_clover) return {1, 1, p.own_clover};
   return {p.kappa * p.csw, p.kappa * p.csw_time.value_or(p.csw)};
 }
 

@@ -2,12 +2,13 @@
 #include "operators/setup/clover_field.hpp"
 
 #include "core/message.hpp"
+#include "fields/fermion_data.hpp"
 #include "gauge/field_strength.hpp"
 
 namespace kdslash {
 namespace {
 
-CloverBlocks build_blocks(const GaugeField& gauge, const CloverCoefficients& coefficients) {
+CloverBlocks build_blocks(const GaugeField& gauge, double of_space, double of_time) {
   const Lattice& lattice = gauge.lattice();
   require_memory(lattice.comm(), 2.0 * clover_reals * sizeof(double) * static_cast<double>(lattice.local_volume()),
                  "building the clover term");
@@ -22,8 +23,7 @@ CloverBlocks build_blocks(const GaugeField& gauge, const CloverCoefficients& coe
         for (int plane = 0, mu = 0; mu < 3; ++mu) {
           KDSLASH_ROLLED
           for (int nu = mu + 1; nu < 4; ++nu)
-            f[plane++] = {times(nu == 3 ? coefficients.time : coefficients.space,
-                                field_strength(links, box.point(site), mu, nu))};
+            f[plane++] = {times(nu == 3 ? of_time : of_space, field_strength(links, box.point(site), mu, nu))};
         }
         for (int chirality = 0; chirality < 2; ++chirality) {
           const double sign = 1 - 2 * chirality;
@@ -32,15 +32,7 @@ CloverBlocks build_blocks(const GaugeField& gauge, const CloverCoefficients& coe
           for (int i = 0; i < 9; ++i) {
             const auto d = times_i(f[0][i] - sign * f[5][i]);
             const auto w = times_i(f[3][i] - sign * f[2][i]) - f[1][i] - sign * f[4][i];
-            const int row = i / 3;
-            const int column = i % 3;
-            if (row == column) reals[row] = d.re;
-            if (row > column) {
-              reals[2 + 2 * (row + column)] = d.re;
-              reals[3 + 2 * (row + column)] = d.im;
-            }
-            reals[10 + 2 * i] = w.re;
-            reals[11 + 2 * i] = w.im;
+            put_clover_element(reals, i, d, w);
           }
         }
       });
@@ -127,7 +119,9 @@ std::string describe_singular(const Lattice& lattice, std::optional<int> site) {
 CloverField make_clover_field(const GaugeField& gauge, const Layout& layout, Precision precision,
                               const CloverCoefficients& coefficients, std::optional<double> shift) {
   const Lattice& lattice = gauge.lattice();
-  const CloverBlocks blocks = build_blocks(gauge, coefficients);
+  if (coefficients.own) require_same_lattice(coefficients.own->data().lattice, lattice);
+  const CloverBlocks blocks =
+      coefficients.own ? coefficients.own->data().blocks : build_blocks(gauge, coefficients.space, coefficients.time);
   CloverField field;
   field.built = field.coefficients = coefficients;
   field.shift = shift;
@@ -156,7 +150,8 @@ CloverField make_clover_field(const GaugeField& gauge, const Layout& layout, Pre
 bool rescale(CloverField& field, Precision precision, const CloverCoefficients& coefficients,
              std::optional<double> shift) {
   if (coefficients == field.coefficients && shift == field.shift) return true;
-  const auto [space, time] = field.built;
+  const auto& [space, time, own] = field.built;
+  if (own != coefficients.own) return false;
   const double scale = std::abs(space) > std::abs(time) ? coefficients.space / space : coefficients.time / time;
   const bool multiple =
       std::abs(coefficients.space * time - coefficients.time * space) <= 1e-15 * std::abs(scale * space * time);

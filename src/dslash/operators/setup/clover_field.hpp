@@ -23,6 +23,24 @@ struct Block : Array<double, reals> {};
 using CloverBlocks = WideView<Block<clover_reals>**>;
 using InverseBlocks = WideView<Block<36>**>;
 
+struct OwnClover::Data {
+  Lattice lattice;
+  CloverBlocks blocks;
+};
+
+// Stores element i, counted row by row, of the d and w of algebra/hermitian.hpp.
+KDSLASH_INLINE void put_clover_element(Block<clover_reals>& reals, int i, const Complex<double>& d,
+                                       const Complex<double>& w) {
+  const int row = i / 3, column = i % 3;
+  if (row == column) reals[row] = d.re;
+  if (row > column) {
+    reals[2 + 2 * (row + column)] = d.re;
+    reals[3 + 2 * (row + column)] = d.im;
+  }
+  reals[10 + 2 * i] = w.re;
+  reals[11 + 2 * i] = w.im;
+}
+
 // The matrix to invert is C, or with a shift C² + shift. Where all its blocks are positive definite and well
 // conditioned, kernels solve with them in registers. Otherwise its inverse is stored.
 struct CloverField {
