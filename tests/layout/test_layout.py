@@ -68,4 +68,4 @@ def test_every_view_with_several_indices_widens_them():
 
 def test_the_library_for_milc_stands_on_the_c_interface_alone():
     for path in (ROOT / "src/interfaces/milc").iterdir():
-        assert included(path) <= {"milc/job.hpp"}, path
+        assert all(name.startswith("milc/") for name in included(path)), path

@@ -164,19 +164,26 @@ static void failures(void) {
   show("failures_seen", 3, seen);
 }
 
+/* The hop from the origin to its backward neighbour in x, which has the last x link of a row, as those links change. */
 static void changes(void) {
   static Vector b, before, after;
+  const Number factors[3] = {I, 2, 1};
+  double ratios[6];
   b[0][0] = rank == 0;
   hop(before, b, QUDA_ODD_PARITY);
-  for (int k = 0; k < 9; ++k) fat[0][0][k] *= I;
-  for (int pass = 0; pass < 2; ++pass) {
-    double change = 0;
-    notice = -pass;
+  for (int pass = 0; pass < 3; ++pass) {
+    for (int n = 3; n < sites; n += 4) {
+      const int i = (n + (n % 4 + n / 4 % 4 + n / 16 % 4 + n / space) % 2 * sites) / 2;
+      for (int k = 0; k < 9; ++k) fat[i][0][k] *= factors[pass];
+    }
+    notice = pass == 2 ? -1 : 0;
     hop(after, b, QUDA_ODD_PARITY);
-    for (int i = 0; i < 3 * sites; ++i) change += cabs(after[i / 3][i % 3] - before[i / 3][i % 3]);
-    change = total(change);
-    show(pass == 0 ? "unannounced_change" : "announced_change", 1, &change);
+    const int neighbour = (3 + sites) / 2;
+    const Number ratio = (after[neighbour][0] - before[neighbour][0]) / fat[neighbour][0][0];
+    ratios[2 * pass] = creal(ratio);
+    ratios[2 * pass + 1] = cimag(ratio);
   }
+  show("changes", 6, ratios);
 }
 
 static void observables(void) {

@@ -136,8 +136,9 @@ def test_a_caller_like_milc_gets_its_published_pion(prefix, tmp_path, ranks, pre
     accuracy = 1e-5 if precision == 1 else 1e-9
     for name in ("pion", "pion_of_shifts"):
         np.testing.assert_allclose(found[name] * published["factor"], published["published"], rtol=max(accuracy, 3e-7))
-    assert found["unannounced_change"] == 0
-    assert found["announced_change"] > 0.1
+    # A twist by i is noticed. A factor of 2 on top of that counts only once the links are called new.
+    changes = [(1j - 1) / 1j, (1j - 1) / 2j, (2j - 1) / 2j]
+    np.testing.assert_allclose(found["changes"].view(complex), changes, atol=accuracy)
     assert 0 < found["heavy_quark"][1] < 1e-4 < found["heavy_quark"][0]
     np.testing.assert_array_equal(found["failures_seen"], [1, 1, 0])
 

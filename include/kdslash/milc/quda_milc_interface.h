@@ -45,7 +45,8 @@ typedef struct {
   double tadpole;
 } QudaInvertArgs_t;
 
-/* In these three, `iterations` comes in as -1 if the links are new. Otherwise they are not looked at. */
+/* In these three, `iterations` comes in as -1 if the links are new. Otherwise a few of them are looked at,
+   to see whether MILC has changed their twist or their origin. */
 
 /* Sets one parity of `out` to the staggered hop D of `in`. */
 void qudaDslash(int precision, int inner_precision, QudaInvertArgs_t arguments, const void* fat, const void* lengthy,

@@ -22,10 +22,9 @@ void store(const Gauge& gauge, int precision, void* links) {
   require(kds_gauge_store(gauge.get(), &array, 1));
 }
 
-// Real number `index` of a site's member.
-double real_at(int precision, const QudaMILCSiteArg_t& sites, std::size_t site, std::size_t offset, int index) {
-  const void* const member = static_cast<const char*>(sites.site) + site * sites.size + offset;
-  return precision == 1 ? static_cast<const float*>(member)[index] : static_cast<const double*>(member)[index];
+// A member of MILC's sites, which has so many complex numbers.
+kds_array member_of(int precision, const QudaMILCSiteArg_t& sites, std::size_t offset, std::size_t numbers) {
+  return array_of(precision, static_cast<const char*>(sites.site) + offset, numbers, sites.size);
 }
 
 Matrix operator*(const Matrix& a, const Matrix& b) {
@@ -37,19 +36,16 @@ Matrix operator*(const Matrix& a, const Matrix& b) {
 }
 
 // For each of this rank's points of space, the product of its t links.
-std::vector<Matrix> own_lines(int precision, const QudaMILCSiteArg_t& sites) {
+std::vector<Matrix> own_lines(const kds_array& links) {
   const auto [nx, ny, nz, nt] = job().local;
   std::vector<Matrix> lines(job().sites() / nt, {1, 0, 0, 0, 1, 0, 0, 0, 1});
-  for (std::size_t natural = 0; natural < job().sites(); ++natural) {
-    const std::size_t point = natural % lines.size();
-    const std::size_t parity = (point % nx + point / nx % ny + point / nx / ny + natural / lines.size()) % 2;
-    const std::size_t site = (natural + parity * job().sites()) / 2;
-    Matrix link;
-    for (int i = 0; i < 9; ++i) {
-      link[i] = {real_at(precision, sites, site, sites.link_offset, 2 * (27 + i)),
-                 real_at(precision, sites, site, sites.link_offset, 2 * (27 + i) + 1)};
+  for (int point = 0; point < std::ssize(lines); ++point) {
+    for (int t = 0; t < nt; ++t) {
+      const std::size_t site = job().index_of({point % nx, point / nx % ny, point / nx / ny, t});
+      Matrix link;
+      for (int i = 0; i < 9; ++i) link[i] = number_at(links, site, 27 + i);
+      lines[point] = lines[point] * link;
     }
-    lines[point] = lines[point] * link;
   }
   return lines;
 }
@@ -81,8 +77,7 @@ void qudaLoadUnitarizedLink(int precision, QudaFatLinkArgs_t /*arguments*/, cons
 
 // The staggered phases around any plaquette multiply to −1.
 void qudaPlaquettePhased(int precision, double plaquettes[3], QudaMILCSiteArg_t* sites, int phases_in) {
-  const Gauge links =
-      gauge_of(array_of(precision, static_cast<char*>(sites->site) + sites->link_offset, 36, sites->size));
+  const Gauge links = gauge_of(member_of(precision, *sites, sites->link_offset, 36));
   std::array<double, 6> planes = {};
   require(kds_gauge_plaquettes(links.get(), planes.data()));
   const auto [xy, xz, xt, yz, yt, zt] = planes;
@@ -99,7 +94,7 @@ void qudaPolyakovLoopPhased(int precision, double loop[2], int axis, QudaMILCSit
   const auto [x, y, z, t] = own.origin;
   MPI_Comm along_t = MPI_COMM_NULL;
   MPI_Comm_split(own.comm, x + own.global[0] * (y + own.global[1] * z), t, &along_t);
-  const std::vector<Matrix> lines = own_lines(precision, *sites);
+  const std::vector<Matrix> lines = own_lines(member_of(precision, *sites, sites->link_offset, 36));
   const std::size_t pieces = own.global[3] / own.local[3];
   std::vector<Matrix> all(pieces * lines.size());
   const auto reals = static_cast<int>(18 * lines.size());
@@ -118,15 +113,15 @@ void qudaPolyakovLoopPhased(int precision, double loop[2], int axis, QudaMILCSit
 
 // A momentum is ten reals: three complex elements above the diagonal, the three imaginary ones on it, and padding.
 double qudaMomAction(int precision, QudaMILCSiteArg_t* sites) {
+  const kds_array momenta = member_of(precision, *sites, sites->mom_offset, 20);
   double sum = 0;
   for (std::size_t site = 0; site < job().sites(); ++site) {
-    double own = -16;  // a half for each of the 32 degrees of freedom, which keeps the sum small
-    for (int i = 0; i < 40; ++i) {
-      if (i % 10 == 9) continue;
-      const double value = real_at(precision, *sites, site, sites->mom_offset, i);
-      own += (i % 10 < 6 ? 1 : 0.5) * value * value;
+    for (int first = 0; first < 20; first += 5) {
+      const auto pair = [&](int i) { return number_at(momenta, site, first + i); };
+      const double diagonal = std::norm(pair(3)) + pair(4).real() * pair(4).real();
+      // Less a half for each of the 8 degrees of freedom, which keeps the sum small.
+      sum += std::norm(pair(0)) + std::norm(pair(1)) + std::norm(pair(2)) + diagonal / 2 - 4;
     }
-    sum += own;
   }
   return job().sum_over_ranks(sum);
 }

@@ -22,6 +22,12 @@ Job& job() {
   return *current;
 }
 
+std::size_t Job::index_of(const std::array<int, 4>& site) const {
+  const auto [x, y, z, t] = site;
+  const std::size_t natural = x + local[0] * (y + local[1] * (z + std::size_t{1} * local[2] * t));
+  return (natural + (x + y + z + t) % 2 * sites()) / 2;
+}
+
 double Job::sum_over_ranks(double own) const {
   MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_SUM, comm);
   return own;
@@ -63,6 +69,12 @@ kds_array array_of(int precision, const void* data, std::size_t numbers, std::si
           stride};
 }
 
+std::complex<double> number_at(const kds_array& array, std::size_t site, int number) {
+  const void* const start = static_cast<const char*>(array.data) + site * array.site_stride;
+  if (array.precision == KDS_SINGLE) return static_cast<const std::complex<float>*>(start)[number];
+  return static_cast<const std::complex<double>*>(start)[number];
+}
+
 Gauge gauge_of(const kds_array& links) {
   const std::array<const char*, 2> as_given = {"stored_phases=all", nullptr};
   kds_gauge* gauge = nullptr;
@@ -70,9 +82,12 @@ Gauge gauge_of(const kds_array& links) {
   return Gauge(gauge);
 }
 
-void Quarks::take_links(Gauge fat, Gauge lengthy) {
-  fat_ = std::move(fat);
-  long_ = std::move(lengthy);
+void Quarks::take_links(int precision, const void* fat, const void* lengthy, int iterations) {
+  const kds_array of_fat = array_of(precision, fat, 36);
+  if (fat_ && iterations != -1 && (fat == nullptr || !LinkSample(of_fat).is_rephased(sample_))) return;
+  fat_ = gauge_of(of_fat);
+  long_ = gauge_of(array_of(precision, lengthy, 36));
+  sample_ = LinkSample(of_fat);
   current_ = {};
 }
 

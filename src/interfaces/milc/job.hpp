@@ -7,6 +7,7 @@
 
 #include "kdslash/kdslash.h"
 #include "kdslash/milc/quda_milc_interface.h"
+#include "milc/link_sample.hpp"
 
 namespace kdslash::milc {
 
@@ -14,12 +15,12 @@ template <class T, void (*release)(T*)>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(release), release>>;
 using Gauge = Owned<kds_gauge, kds_gauge_free>;
 
-// The fat and long links that MILC last called new, and what has been packed from them. Each of those is made or
+// A copy of MILC's fat and long links, and what has been packed from them. Each of those is made or
 // brought up to date at its first use, so a job that never solves on the odd sites pays nothing for that.
 class Quarks {
  public:
-  void take_links(Gauge fat, Gauge lengthy);
-  bool has_links() const { return fat_ != nullptr; }
+  // Copies the links if MILC calls them new, which it does by -1 `iterations`, or has changed their phases.
+  void take_links(int precision, const void* fat, const void* lengthy, int iterations);
   // Both are massless, so that 4 m² is a shift.
   kds_operator* dirac();
   kds_solver* solver(QudaParity parity);
@@ -28,6 +29,7 @@ class Quarks {
   kds_links links() const { return {nullptr, fat_.get(), long_.get(), nullptr}; }
 
   Gauge fat_, long_;
+  LinkSample sample_;  // of the fat links
   Owned<kds_operator, kds_operator_free> dirac_;
   std::array<Owned<kds_solver, kds_solver_free>, 2> solvers_;
   std::array<bool, 3> current_ = {};  // of the solvers, and of the operator
@@ -40,6 +42,8 @@ struct Job {
   Quarks quarks = {};
 
   std::size_t sites() const { return std::size_t{1} * local[0] * local[1] * local[2] * local[3]; }
+  // In MILC's arrays, from coordinates on this rank.
+  std::size_t index_of(const std::array<int, 4>& site) const;
   double sum_over_ranks(double own) const;
 };
 
@@ -57,6 +61,7 @@ kds_status require(kds_status status);
 std::size_t number_bytes(int precision);
 // MILC's array of all sites, with so many complex numbers on each.
 kds_array array_of(int precision, const void* data, std::size_t numbers, std::size_t site_stride = 0);
+std::complex<double> number_at(const kds_array& array, std::size_t site, int number);
 // Exactly as given.
 Gauge gauge_of(const kds_array& links);
 

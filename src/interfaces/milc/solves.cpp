@@ -11,11 +11,6 @@
 namespace kdslash::milc {
 namespace {
 
-void take_if_new(int precision, const void* fat, const void* lengthy, int iterations) {
-  if (iterations != -1 && job().quarks.has_links()) return;
-  job().quarks.take_links(gauge_of(array_of(precision, fat, 36)), gauge_of(array_of(precision, lengthy, 36)));
-}
-
 // One parity of MILC's colour vectors, from the start of that parity.
 kds_array half_at(int precision, void* start, QudaParity parity) {
   if (parity != QUDA_EVEN_PARITY && parity != QUDA_ODD_PARITY) refuse("the parity must be even or odd");
@@ -86,10 +81,9 @@ class TailSolve {
   using Numbers = std::vector<std::complex<double>>;
 
   static Numbers widened(const kds_array& array) {
-    const std::size_t count = job().sites() / 2 * 3;
-    const auto* const floats = static_cast<const std::complex<float>*>(array.data);
-    const auto* const doubles = static_cast<const std::complex<double>*>(array.data);
-    return array.precision == KDS_SINGLE ? Numbers(floats, floats + count) : Numbers(doubles, doubles + count);
+    Numbers numbers(job().sites() / 2 * 3);
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = number_at(array, i / 3, static_cast<int>(i % 3));
+    return numbers;
   }
 
   static double square(const Numbers& v, std::size_t first) {
@@ -130,7 +124,7 @@ using namespace kdslash::milc;
 
 void qudaDslash(int precision, int /*inner_precision*/, QudaInvertArgs_t arguments, const void* fat,
                 const void* lengthy, void* in, void* out, int* iterations) {
-  take_if_new(precision, fat, lengthy, std::exchange(*iterations, 0));
+  job().quarks.take_links(precision, fat, lengthy, std::exchange(*iterations, 0));
   const QudaParity other = arguments.evenodd == QUDA_EVEN_PARITY ? QUDA_ODD_PARITY : QUDA_EVEN_PARITY;
   const kds_array to = half_of(precision, out, arguments.evenodd), from = half_of(precision, in, other);
   require(kds_operator_apply(job().quarks.dirac(), &to, &from, "hop", 0));
@@ -139,7 +133,7 @@ void qudaDslash(int precision, int /*inner_precision*/, QudaInvertArgs_t argumen
 void qudaInvert(int precision, int /*inner_precision*/, double mass, QudaInvertArgs_t arguments, double target,
                 double heavy_quark_target, const void* fat, const void* lengthy, void* b, void* x, double* residual,
                 double* heavy_quark_residual, int* iterations) {
-  take_if_new(precision, fat, lengthy, *iterations);
+  job().quarks.take_links(precision, fat, lengthy, *iterations);
   if (!(target > 0 || heavy_quark_target > 0)) refuse("a solve needs a target for one of its two residuals");
   const QudaParity parity = arguments.evenodd;
   const kds_array of_x = half_of(precision, x, parity), of_b = half_of(precision, b, parity);
@@ -168,7 +162,7 @@ void qudaMultishiftInvert(int precision, int /*inner_precision*/, int count, con
                           QudaInvertArgs_t arguments, const double* targets, double* heavy_quark_targets,
                           const void* fat, const void* lengthy, void* b, void** x, double* residuals,
                           double* heavy_quark_residuals, int* iterations) {
-  take_if_new(precision, fat, lengthy, *iterations);
+  job().quarks.take_links(precision, fat, lengthy, *iterations);
   double least = std::numeric_limits<double>::infinity();
   for (int j = 0; j < count; ++j) {
     if (heavy_quark_targets[j] > 0) refuse("a solve for several shifts takes no heavy-quark target");
