@@ -22,12 +22,12 @@ struct Strided {
   PerAxis<std::int64_t> site_strides;  // in even-odd order, x for the sites of a parity and t for the parity
   std::int64_t slice_stride, row_stride, colour_stride;
   bool dense;  // whether each matrix is one run of whole packs
-  bool chiral;
+  bool chiral;  // false unless it holds spinors
 
   // Between its basis and DeGrand-Rossi, either way.
   template <int count>
   KDSLASH_INLINE Vector<double, count> turned(const Vector<double, count>& psi) const {
-    if (count != 12 || !chiral) return psi;
+    if (!chiral) return psi;
     Vector<double, count> result;
     KDSLASH_UNROLL
     for (int i = 0; i < count; ++i) {
@@ -124,7 +124,7 @@ class Placed {
               .row_stride = strides[last - 1],
               .colour_stride = strides[last],
               .dense = false,
-              .chiral = checked(array.basis, GammaBasis::Chiral, "GammaBasis") == GammaBasis::Chiral};
+              .chiral = checked(array.basis, GammaBasis::Chiral, "GammaBasis") == GammaBasis::Chiral && after == Shape{4, 3}};
     access.dense = access.row_stride == 3 && access.colour_stride == 1 &&
                    reinterpret_cast<std::uintptr_t>(access.data) % sizeof(Pack) == 0 &&
                    std::all_of(strides.begin(), strides.end() - 2, [](std::int64_t stride) { return stride % 2 == 0; });
