@@ -21,7 +21,7 @@ struct Handle {
 
 // Runs a call, and turns what it throws into a status and a message.
 kds_status guarded(const std::function<void()>& call) noexcept;
-kds_status fail(kds_status status, const std::string& message);
+kds_status fail(kds_status status, const std::string& text);
 
 // Runs `check`, which must not be collective. If it throws on any rank or the handle is null, all ranks throw.
 void agree_on(const Handle* handle, const char* name, const std::function<void()>& check = nullptr);

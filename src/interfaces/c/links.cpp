@@ -1,6 +1,7 @@
 // Lattices, links and clover terms.
 #include "c/calls.hpp"
 #include "gauge/stored_signs.hpp"
+#include "kdslash/runtime.hpp"
 
 using namespace kdslash;
 using namespace kdslash::c;

@@ -134,7 +134,7 @@ void qudaInvert(int precision, int /*inner_precision*/, double mass, QudaInvertA
                 double heavy_quark_target, const void* fat, const void* lengthy, void* b, void* x, double* residual,
                 double* heavy_quark_residual, int* iterations) {
   job().quarks.take_links(precision, fat, lengthy, *iterations);
-  if (!(target > 0 || heavy_quark_target > 0)) refuse("a solve needs a target for one of its two residuals");
+  if (!(std::max(target, heavy_quark_target) > 0)) refuse("a solve needs a target for one of its two residuals");
   const QudaParity parity = arguments.evenodd;
   const kds_array of_x = half_of(precision, x, parity), of_b = half_of(precision, b, parity);
   const double shift = 4 * mass * mass, tolerance = tolerance_for(target > 0 ? target : heavy_quark_target);

@@ -28,8 +28,9 @@ Multigrid::Multigrid(const Operators& operators, const SolverOptions& solver)
       }) {
   const Region region("kdslash::multigrid::setup");
   const Lattice& lattice = operators.exact.lattice();
+  Lattice finer = lattice;
   for (const Geometry& level : choose_levels(geometry_of(lattice), options_))
-    coarse_.push_back(Gathering(coarse_.empty() ? lattice : coarse_.back().lattice(), level));
+    finer = coarse_.emplace_back(finer, level).lattice();
   if (solver.setup.empty()) {
     start_anew();
     return;

@@ -5,6 +5,7 @@
 #include "io/file_name.hpp"
 #include "io/formats.hpp"
 #include "kdslash/array.hpp"
+#include "lattice/box.hpp"
 #include "saved/header_text.hpp"
 
 namespace kdslash {
