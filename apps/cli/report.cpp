@@ -26,12 +26,13 @@ void check_outputs(const Settings& settings) {
   std::vector<File> taken;
   if (settings.gauge_is_file()) taken.emplace_back(settings.has("FILE") ? "FILE" : "--gauge", settings.gauge);
   if (settings.guess != settings.out) taken.emplace_back("--guess", settings.guess);  // a restart may replace its guess
-  if (settings.solver.setup != settings.solver.save_setup) taken.emplace_back("--setup", settings.solver.setup);  // as may a refresh
+  // A refreshed set-up may replace the one that it started from.
+  if (settings.solver.setup != settings.solver.save_setup) taken.emplace_back("--setup", settings.solver.setup);
   for (const char* input : {"--in", "--from", "NEW", "--baseline", "OLD"})
     taken.emplace_back(input, settings.typed(input));
   for (const auto& [label, path] : settings.link_files) taken.emplace_back("--" + label, path);
   const std::vector<File> outputs = {{"--out", settings.out},
- {"--save-setup", settings.solver.save_setup},
+                                     {"--save-setup", settings.solver.save_setup},
                                      {"--json", settings.json == "-" ? "/dev/stdout" : settings.json},
                                      {"--tune-cache", settings.tune_cache}};
   for (const File& output : outputs) {

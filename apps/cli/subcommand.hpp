@@ -107,7 +107,7 @@ class Subcommand {
   static Option describe(const Parameter& line) {
     // In the order of Parameter::member.
     constexpr std::array types = {"X",       "X",    "N",       "on|off",  "X,X,...", "X,X,...", "N,N,...",
-                                  "X,X,X,X", "AXES", "XxYxZxT", "XxYxZxT", "FILE",    "FILE", "NAME"};
+                                  "X,X,X,X", "AXES", "XxYxZxT", "XxYxZxT", "FILE",    "FILE",    "NAME"};
     const Json value = to_json({line}).value(line.key(), Json(""));
     std::vector<std::string> parts;
     for (const Json& part : value) parts.push_back(part == true ? "on" : text_of(part));

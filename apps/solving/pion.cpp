@@ -8,8 +8,7 @@ std::vector<PionResult> correlate(const Settings& settings, const SolverPlan& pl
   ProgressLine progress("solving");
   PionOptions pion = settings.pion;
   pion.keep_propagator = !settings.out.empty();
-  return pion_correlators(links.gauge(), links.attach(plan.action), pion, plan.options,
-                          with_progress(plan, progress));
+  return pion_correlators(links.gauge(), links.attach(plan.action), pion, plan.options, with_progress(plan, progress));
 }
 
 // A column for each mass.

@@ -97,7 +97,8 @@ int solve(const Settings& settings, Report& report) {
   const SolverPlan plan = plan_solver(settings);
   if (settings.dry_run) {
     report_problem(settings, plan, report);
-    if (plan.solver.method == Method::Multigrid) report_levels(multigrid_levels(plan.geometry, plan.solver.multigrid), report);
+    if (plan.solver.method == Method::Multigrid)
+      report_levels(multigrid_levels(plan.geometry, plan.solver.multigrid), report);
     report.print("memory a rank", format_bytes(plan.bytes));
     return 0;
   }

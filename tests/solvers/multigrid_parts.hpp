@@ -1,8 +1,8 @@
 // Measures how well the parts of multigrid meet their definitions. It is apart from the tests since it needs Kokkos.
 #pragma once
 
-#include "kdslash/geometry.hpp"
 #include <vector>
+#include "kdslash/geometry.hpp"
 
 #include "kdslash/operator.hpp"
 

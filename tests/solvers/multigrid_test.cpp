@@ -156,7 +156,8 @@ TEST(MultigridSetUp, IsRefreshedForNearbyLinksAndMadeAnewForOthers) {
 
 // The free field at the critical kappa has twelve modes at ±2 i kappa mu.
 TEST(MultigridSetUp, StaysCheapAtATinyTwistAndGivesUpOnASingularSystem) {
-  const GaugeField unit({MPI_COMM_WORLD, {4, 4, 4, 4}, {.grid = world_ranks() == 4 ? Extents{1, 1, 2, 2} : grid_along(3)}});
+  const GaugeField unit(
+      {MPI_COMM_WORLD, {4, 4, 4, 4}, {.grid = world_ranks() == 4 ? Extents{1, 1, 2, 2} : grid_along(3)}});
   const OperatorOptions periodic = {.time_boundary = TimeBoundary::Periodic};
   const TwistedMass twisted = {.kappa = 0.125, .mu = 1e-5};
   const SolverOptions multigrid = {.method = Method::Multigrid};

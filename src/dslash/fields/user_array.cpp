@@ -21,7 +21,7 @@ struct Strided {
   bool even_odd;
   PerAxis<std::int64_t> site_strides;  // in even-odd order, x for the sites of a parity and t for the parity
   std::int64_t slice_stride, row_stride, colour_stride;
-  bool dense;  // whether each matrix is one run of whole packs
+  bool dense;   // whether each matrix is one run of whole packs
   bool chiral;  // false unless it holds spinors
 
   // Between its basis and DeGrand-Rossi, either way.
@@ -115,16 +115,17 @@ class Placed {
     if (array.extents != flat) site_strides = {own[3], own[2], own[1], own[0]};
     if (even_odd) site_strides = {step, 0, 0, held == Sites::All ? step * lattice.local_volume() / 2 : 0};
     // Links have their slice, mu, behind the sites.
-    access = {.data = reach(strides),
-              .single = array.precision == Precision::Single,
-              .extents = to_point(lattice.local()),
-              .even_odd = even_odd,
-              .site_strides = site_strides,
-              .slice_stride = after.size() == 3 ? strides[last - 2] : strides[0],
-              .row_stride = strides[last - 1],
-              .colour_stride = strides[last],
-              .dense = false,
-              .chiral = checked(array.basis, GammaBasis::Chiral, "GammaBasis") == GammaBasis::Chiral && after == Shape{4, 3}};
+    access = {
+        .data = reach(strides),
+        .single = array.precision == Precision::Single,
+        .extents = to_point(lattice.local()),
+        .even_odd = even_odd,
+        .site_strides = site_strides,
+        .slice_stride = after.size() == 3 ? strides[last - 2] : strides[0],
+        .row_stride = strides[last - 1],
+        .colour_stride = strides[last],
+        .dense = false,
+        .chiral = checked(array.basis, GammaBasis::Chiral, "GammaBasis") == GammaBasis::Chiral && after == Shape{4, 3}};
     access.dense = access.row_stride == 3 && access.colour_stride == 1 &&
                    reinterpret_cast<std::uintptr_t>(access.data) % sizeof(Pack) == 0 &&
                    std::all_of(strides.begin(), strides.end() - 2, [](std::int64_t stride) { return stride % 2 == 0; });

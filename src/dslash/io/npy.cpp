@@ -69,7 +69,8 @@ Extents lattice_extents(const std::vector<int>& sizes, const ArrayShape& shape) 
   const int t = shape.slices > 1 ? 1 : 0;
   if (sizes.size() != t + 4 + shape.inner.size() || (t == 1 && sizes[0] != shape.slices) ||
       !std::equal(shape.inner.begin(), shape.inner.end(), sizes.begin() + t + 4)) {
-    refuse("the array's shape is (", list(sizes), "), but this field needs ", tuple({shape.slices, shape.inner}, "t, z, y, x"),
+    refuse("the array's shape is (", list(sizes), "), but this field needs ",
+           tuple({shape.slices, shape.inner}, "t, z, y, x"),
            shape.leading > 0 ? ", after the axis that counts the fields" : advice(sizes, shape));
   }
   return {sizes[t + 3], sizes[t + 2], sizes[t + 1], sizes[t]};

@@ -131,7 +131,7 @@ void check(const Parameters& table) {
 void require_same(MPI_Comm comm, const Parameters& table) {
   const Json values = to_json(table);
   std::vector<std::string> entries;
-  for (const auto& [key, value] : values.items()) 
+  for (const auto& [key, value] : values.items())
     entries.push_back(key + ' ' + value.dump(-1, ' ', false, Json::error_handler_t::replace));
   require_same(comm, entries);
 }

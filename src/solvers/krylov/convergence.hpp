@@ -89,12 +89,12 @@ struct Convergence {
     true2 = new_residual2 < true2 ? new_residual2 : true2;
     residual2 = new_residual2;
     level = updates.peak = new_level;
-    outcome = residual2 <= target2                                    ? Outcome::Converged
-              : !is_finite(residual2)                                 ? Outcome::BrokeDown
-              : iterations >= limit                                   ? Outcome::Limit
+    outcome = residual2 <= target2                                                       ? Outcome::Converged
+              : !is_finite(residual2)                                                    ? Outcome::BrokeDown
+              : iterations >= limit                                                      ? Outcome::Limit
               : iterations >= last_iteration() || stalls > max_stalls || in_null_space() ? Outcome::Stalled
-              : too_narrow()                                          ? Outcome::Drifted
-                                                                      : Outcome::Running;
+              : too_narrow()                                                             ? Outcome::Drifted
+                                                                                         : Outcome::Running;
     need = outcome == Outcome::Running ? Need::Iteration : Need::Nothing;
   }
 

@@ -58,7 +58,8 @@ struct DecideStep {
     if (first) own = {{}, {}, {}, fall * fall * totals[7], true};
     double w2 = totals[6];
     for (int j = 0; j < 2; ++j) {
-      own.beta[j] = own.w2[j] > 0 ? 1 / own.w2[j] * Complex<double>{totals[2 * j], totals[2 * j + 1]} : Complex<double>{};
+      own.beta[j] =
+          own.w2[j] > 0 ? 1 / own.w2[j] * Complex<double>{totals[2 * j], totals[2 * j + 1]} : Complex<double>{};
       w2 -= abs2(own.beta[j]) * own.w2[j];
     }
     // If the earlier steps all but span w, the rest is lost in rounding.

@@ -15,14 +15,14 @@ class CoarseSolver {
   // the place of the source. Returns the traffic, without the cycle's. Collective.
   double solve(FermionField& x, FermionField& r);
 
-// Of one source. Index 0 is the last step, and 1 the one before. A step that did not move has w2 = 0.
-struct Scalars {
-  Complex<double> alpha;
-  Array<Complex<double>, 2> beta;
-  Array<double, 2> w2;
-  double target2;
-  bool going;
-};
+  // Of one source. Index 0 is the last step, and 1 the one before. A step that did not move has w2 = 0.
+  struct Scalars {
+    Complex<double> alpha;
+    Array<Complex<double>, 2> beta;
+    Array<double, 2> w2;
+    double target2;
+    bool going;
+  };
 
  private:
   const CoarseSystem& system_;

@@ -18,7 +18,7 @@ constexpr double single = sizeof(std::complex<float>);
 int blocks_along(int extent, int ranks, int wanted) {
   const auto penalty = [&](int count) {
     const double size = static_cast<double>(extent) / count;
-    const double padded = extent % count != 0 ? 1 : 0;         // blocks of two sizes are stored as the larger
+    const double padded = extent % count != 0 ? 1 : 0;          // blocks of two sizes are stored as the larger
     const double gathered = count / ranks % 2 != 0 ? 1.75 : 0;  // two ranks then repeat each other's work
     const double thin = size < 2 ? 2 : 0;                       // such blocks hardly make the next level smaller
     return std::abs(size - wanted) + padded + gathered + thin;

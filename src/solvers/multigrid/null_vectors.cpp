@@ -25,7 +25,8 @@ Interval spectrum_of(const Operator& dirac) {
 // mass, also beyond the critical one.
 class LowPass {
  public:
-  explicit LowPass(const Operator& dirac) : normal_(dirac, Recipe::Iterated, Role::Positive), spectrum_(spectrum_of(dirac)) {}
+  explicit LowPass(const Operator& dirac)
+      : normal_(dirac, Recipe::Iterated, Role::Positive), spectrum_(spectrum_of(dirac)) {}
 
   const LinearOperator& system() const { return normal_; }
 
@@ -97,7 +98,7 @@ NullVectors find_null_vectors(int count, const Operator& dirac, const std::funct
 // set-up leaves.
 bool refresh_null_vectors(NullVectors& vectors, const Operator& dirac, const std::function<void()>& progress) {
   constexpr double usual = 0.007;  // roughness
-  constexpr double rate = 0.58;    // of the gain with the degree, where the lowest twelfth of the spectrum counts as low
+  constexpr double rate = 0.58;  // of the gain with the degree, where the lowest twelfth of the spectrum counts as low
   const LowPass low_pass(dirac);
   const double roughness = low_pass.roughness(vectors);
   if (!(roughness < 0.5)) return false;

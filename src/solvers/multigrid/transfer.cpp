@@ -37,7 +37,6 @@ struct SiteSlots {
     first = {2 * natural_index(block, order.blocks), parity_of(p),
              natural_index(within, order.block) / 2 * site_triples, 0, on_layer && order.takes(mask, block)};
   }
-
 };
 
 // Those of the triples in one record.
@@ -54,7 +53,8 @@ struct RecordSlots {
   }
 };
 
-// Calls body(records, index, slots) for each record of a field. On a host one item has all records of a site, so that they share the divisions.
+// Calls body(records, index, slots) for each record of a field. On a host one item has all records of a site, so that
+// they share the divisions.
 template <int count, class Body>
 void for_each_slot(const char* label, const FermionField& field, const Aggregates& order, const BlockMask& mask,
                    const Body& body) {
@@ -283,8 +283,8 @@ void Transfer::restrict_to(FermionField& coarse, const FermionField& fine, const
   gather(buffer, 0, fine, order_, mask);
   if (mask.axis >= 0 || coarse_.has_groups()) fill_zero(coarse);
   multiply_patches("kdslash::multigrid::restrict", restrictor_,
-                   Restriction{order_, buffer, halves_of(coarse, order_), mask, parities_of(fine).front()}, order_.count(),
-                   buffer.parities * order_.parts, buffer.sources);
+                   Restriction{order_, buffer, halves_of(coarse, order_), mask, parities_of(fine).front()},
+                   order_.count(), buffer.parities * order_.parts, buffer.sources);
   coarse_.merge(coarse);
 }
 

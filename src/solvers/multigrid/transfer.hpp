@@ -11,8 +11,8 @@
 
 namespace kdslash {
 
-// Selects sites for the Galerkin product. With an axis, only those of blocks that have a *colour* along it. With a sense
-// too, only the layer of each block that touches one of that colour: the last layer (1), or the first (−1).
+// Selects sites for the Galerkin product. With an axis, only those of blocks that have a *colour* along it. With a
+// sense too, only the layer of each block that touches one of that colour: the last layer (1), or the first (−1).
 struct BlockMask {
   int axis = -1;
   int colour = 0;

@@ -47,7 +47,8 @@ std::string header_text_of(const io::File& file) {
   const std::size_t second = start.find('\n') + 1, end = start.find('\n', second) + 1;
   if (second == 0 || end == 0) io::refuse("is truncated or damaged within its header");
   const std::string found = start.substr(magic.size(), start.find(' ', magic.size()) - magic.size());
-  if (found != concat(version)) io::refuse("is a set-up of version ", in_quotes(found), "; this kdslash reads ", version);
+  if (found != concat(version))
+    io::refuse("is a set-up of version ", in_quotes(found), "; this kdslash reads ", version);
   if (!start.starts_with(first_line(start.substr(second, end - second))))
     io::refuse("is damaged: the checksum of its header disagrees");
   return start.substr(0, end);

@@ -120,7 +120,8 @@ std::optional<SetupHeader> read_setup_header(MPI_Comm comm, const std::filesyste
   SetupHeader header;
   io::on_all_ranks(comm, path, [&] {
     header = parse_header_text(text);
-    const double needed = static_cast<double>(header.offset) + header.count() * vector_bytes(header.lattice, header.shape);
+    const double needed =
+        static_cast<double>(header.offset) + header.count() * vector_bytes(header.lattice, header.shape);
     if (rank_in(comm) == 0 && static_cast<double>(size) != needed)
       io::refuse(std::fixed, std::setprecision(0), "has ", size, " bytes, but its header and ", header.count(),
                  " vectors take ", needed, static_cast<double>(size) < needed ? "; it is truncated" : "");
@@ -134,7 +135,8 @@ void read_setup_vectors(std::span<FermionField> vectors, const SetupHeader& head
   std::vector<std::uint64_t> checksums;
   io::on_all_ranks(lattice.comm(), path, [&] {
     if (header.lattice != lattice.global())
-      io::refuse("is a set-up of the lattice ", to_string(header.lattice), ", and not of ", to_string(lattice.global()));
+      io::refuse("is a set-up of the lattice ", to_string(header.lattice), ", and not of ",
+                 to_string(lattice.global()));
     const Staging staging(lattice, header.shape);
     const io::File file(path, io::File::Mode::Read);
     for (int i = 0; i < std::ssize(vectors); ++i)
@@ -143,7 +145,8 @@ void read_setup_vectors(std::span<FermionField> vectors, const SetupHeader& head
   add_over_ranks(lattice.comm(), checksums);
   const auto wrong = std::ranges::mismatch(checksums, header.checksums).in1;
   if (wrong != checksums.end())
-    throw Error(concat(path.string(), ": is damaged: the checksum of vector ", wrong - checksums.begin(), " disagrees"));
+    throw Error(
+        concat(path.string(), ": is damaged: the checksum of vector ", wrong - checksums.begin(), " disagrees"));
 }
 
 void write_setup(std::span<const FermionField> vectors, SetupHeader header, const std::filesystem::path& path) {

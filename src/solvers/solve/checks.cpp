@@ -137,8 +137,9 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
   // Deflation copies the sources, of which a multi-shift run may have twice as many. Modes that are given add nothing.
   if (deflated_modes(solver_options) > 0) bytes += 2 * half_field(Precision::Double);
   if (const int modes = solver_options.deflate; modes > 0) {
-    bytes += !solver_options.setup.empty() ? (modes + 2) * half_field(Precision::Single) / options.rhs : solver_options.sloppy == Precision::Double ? modes_memory(geometry, action, modes, Form::Schur, options)
-                                                        : deflation_memory(geometry, action, modes, options);
+    bytes += !solver_options.setup.empty()                ? (modes + 2) * half_field(Precision::Single) / options.rhs
+             : solver_options.sloppy == Precision::Double ? modes_memory(geometry, action, modes, Form::Schur, options)
+                                                          : deflation_memory(geometry, action, modes, options);
   }
   if (judge) bytes += further(Form::Full, *judge);
   if (halo_precision(sloppy) != Precision::Double) bytes += further(Form::Schur, sloppy);

@@ -33,7 +33,8 @@ Deflation::Deflation(LinkSource& links, const Operator& exact, Recipe recipe, co
   }
   const auto load = [&] {
     const FermionField block = exact.make_field(exact.options().parity);
-    take_given(load_setup(options, block, exact.options().rhs), "`setup` " + in_quotes(options.setup.string()) + " holds");
+    take_given(load_setup(options, block, exact.options().rhs),
+               "`setup` " + in_quotes(options.setup.string()) + " holds");
   };
   if (options.modes) {
     take_given(*options.modes, "`modes` are");

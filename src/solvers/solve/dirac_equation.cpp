@@ -141,7 +141,8 @@ void Solver::Impl::set_up_multigrid(int improvements) {
     multigrid->cycle(exact_.direction());
   });
   multigrid_ = std::move(multigrid);
-  if (changes && !options.save_setup.empty()) multigrid_seconds_ += seconds_of([&] { multigrid_->save(options.save_setup); });
+  if (changes && !options.save_setup.empty())
+    multigrid_seconds_ += seconds_of([&] { multigrid_->save(options.save_setup); });
   all_reduces = reductions;
 }
 

@@ -177,8 +177,9 @@ Solver::Solver(const GaugeField& gauge, const Action& action, const OperatorOpti
   require_same(comm, {concat("modes ", solver_options.modes ? deflated_modes(solver_options) : 0)});
   if (solver_options.deflate > 0) require_room_for_modes(comm, "deflate", solver_options.deflate, memory);
   if (!given.save_setup.empty())
-    check_room_for_setup(comm, given.save_setup, geometry.global, field_shape(action),
-                         solver_options.method == Method::Multigrid ? solver_options.multigrid.vectors : deflated_modes(solver_options));
+    check_room_for_setup(
+        comm, given.save_setup, geometry.global, field_shape(action),
+        solver_options.method == Method::Multigrid ? solver_options.multigrid.vectors : deflated_modes(solver_options));
   LinkSource links(gauge);
   impl_ = make_on_device<Impl>("a Solver", links, action, options, solver_options, usual);
 }
