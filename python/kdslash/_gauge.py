@@ -140,7 +140,7 @@ def gauge(source: str | os.PathLike[str] | Array, *, comm: Any = None, **options
             return Gauge(_core.Gauge.of_name(source, given, handle), ranks)
         if is_name:
             return Gauge(_core.Gauge.of_file(_path(source), given, handle), ranks)
-        arrays = source if by_direction else [source]
+        arrays: Any = source if by_direction else [source]
         return Gauge(_core.Gauge.of_arrays([_arrays.memory(array) for array in arrays], given, handle), ranks)
 
 
