@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB plain_sources core/collective.cpp core/host.cpp core/message.cpp lattice/*.cpp io/*.cpp tuning/cache.cpp
+file(GLOB plain_sources core/collective.cpp core/host.cpp core/message.cpp lattice/grid.cpp lattice/lattice.cpp io/*.cpp tuning/cache.cpp
      operators/actions/*.cpp operators/checks.cpp operators/cost.cpp options/*.cpp)
 file(GLOB check_sources reference/*.cpp check/*.cpp)
 list(REMOVE_ITEM sources ${plain_sources} ${check_sources})
@@ -19,7 +19,7 @@ add_custom_target(kdslash_stamp VERBATIM BYPRODUCTS "${stamp}"
                           "-DOPERATORS=${built_operators}" "-DPRECISIONS=${built_precisions}"
                           -P "${PROJECT_SOURCE_DIR}/cmake/BuildStamp.cmake")
 
-compile_together(host core/*.cpp halo/*.cpp halo/transports/*.cpp operators/*.cpp tuning/*.cpp)
+compile_together(host core/*.cpp lattice/lane_maps.cpp halo/*.cpp halo/transports/*.cpp operators/*.cpp tuning/*.cpp)
 compile_together(fields fields/*.cpp)
 compile_together(links gauge/*.cpp operators/setup/*.cpp)
 

@@ -1,6 +1,7 @@
 kdslash_add_test(operators_golden SOURCES golden_test.cpp RANKS 1 3 4)
 target_link_libraries(test_operators_golden PRIVATE kdslash_golden)
 kdslash_add_test(operators_agreement SOURCES agreement_test.cpp RANKS 1)
+kdslash_add_test(operators_extents SOURCES extents_test.cpp RANKS 1 2)
 kdslash_add_test(operators_identities SOURCES identities_test.cpp RANKS 1)
 kdslash_add_test(operators_production SOURCES production_test.cpp RANKS 1 2)
 kdslash_add_test(operators_limits SOURCES storage_test.cpp limits_test.cpp plan_test.cpp RANKS 1 2)

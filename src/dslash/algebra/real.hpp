@@ -66,30 +66,30 @@ KDSLASH_INLINE Real reciprocal_root(Real x) {
   return 1 / x;
 }
 
-// A cyclic shift of the bits `mask` of a lane's number: lane i receives lane source(i).
-struct LaneShift {
-  int mask = 0;
-  int step = 0;
-
-  template <class Lane>
-  KDSLASH_INLINE Lane source(const Lane& lane) const {
-    return (lane & ~mask) | ((lane + step) & mask);
+// The first numbers of a table, one in each lane.
+template <class Real, std::size_t count>
+KDSLASH_INLINE Real in_lanes(const Array<int, count>& table) {
+  if constexpr (is_vector<Real>) {
+    Lanes<int, lanes_of<Real>> numbers;
+    memcpy(&numbers, &table, sizeof numbers);
+    return convert_lanes<Real>(numbers);
+  } else {
+    return static_cast<Real>(table[0]);
   }
-};
+}
 
+// Whole numbers as wide as the lanes of a Real, as permutations and comparisons have them.
 template <class Real>
-KDSLASH_INLINE Real shift_lanes(const Real& x, LaneShift shift) {
-#if defined(__clang__) || defined(__CUDACC__)
-  Real result;
-  for (int lane = 0; lane < lanes_of<Real>; ++lane) result[lane] = x[shift.source(lane)];
-  return result;
-#else
-  // Unrolled, the lanes' numbers are a constant. GCC would else count 16 of them out in memory at every call.
-  decltype(x < x) lanes = {};
-  KDSLASH_UNROLL
-  for (int lane = 0; lane < lanes_of<Real>; ++lane) lanes[lane] = lane;
-  return __builtin_shuffle(x, shift.source(lanes));
-#endif
+using LaneIndex = Lanes<std::conditional_t<sizeof(ScalarOf<Real>) == 8, std::int64_t, int>, lanes_of<Real>>;
+
+// Lane i receives lane from[i].
+template <class Real>
+KDSLASH_INLINE Real permute(const Real& x, [[maybe_unused]] const LaneIndex<Real>& from) {
+  if constexpr (is_vector<Real>) {
+    return permute_lanes(x, from);
+  } else {
+    return x;
+  }
 }
 
 // A value whose factor is left for a later multiplication that is needed anyway.

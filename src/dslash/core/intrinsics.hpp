@@ -54,6 +54,27 @@ KDSLASH_INLINE void in_register_now([[maybe_unused]] Real& value) {
 #endif
 }
 
+#ifndef KDSLASH_GPU
+// A host's vector of other numbers, lane by lane.
+template <class To, class From>
+KDSLASH_INLINE To convert_lanes(const From& from) {
+  return __builtin_convertvector(from, To);
+}
+
+// Lane i receives lane from[i], modulo their number.
+template <class Real, class Index>
+KDSLASH_INLINE Real permute_lanes(const Real& x, const Index& from) {
+#ifdef __clang__
+  constexpr int lanes = sizeof(Real) / sizeof(x[0]);
+  Real result;
+  for (int lane = 0; lane < lanes; ++lane) result[lane] = x[from[lane] & (lanes - 1)];
+  return result;
+#else
+  return __builtin_shuffle(x, from);
+#endif
+}
+#endif
+
 // Has `count` complex numbers computed before any later load. AMD's compiler would else load for all the legs of a hop
 // at once, and spill.
 template <int count, class Values>

@@ -27,7 +27,7 @@ struct Items {
   }
 };
 
-// Calls f.template operator()<precision, count, lanes>(), with the widest lanes that the field's layout allows.
+// Calls f.template operator()<precision, count, lanes>(), with the lanes of the field's layout.
 template <class Function>
 void with_lanes_of(const FermionField& field, const Function& f) {
   with_format(field, [&]<Precision precision, int count>() {

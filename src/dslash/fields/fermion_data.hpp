@@ -137,7 +137,7 @@ class Fermions {
 };
 
 // Links and clover terms take the layout of the fermions that they act on.
-Layout fermion_layout(const Lattice& lattice, int spins, Precision precision);
+Layout fermion_layout(const Lattice& lattice, Precision precision);
 
 // A record holds a spinor or three complex numbers. A slice of any other size is cut into parts of three, the last one
 // filled with zeros, and part p of slice s is stored as slice s + p * slices. So vector algebra needs no kernels for

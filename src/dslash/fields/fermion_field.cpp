@@ -151,10 +151,8 @@ std::string_view name(Precision precision) {
   return precision == Precision::Double ? "double" : precision == Precision::Single ? "single" : "half";
 }
 
-Layout fermion_layout(const Lattice& lattice, int spins, Precision precision) {
-  // A third neighbour must lie in the next cell at most.
-  return {lattice, with_precision(precision, [&]<Precision stored>() { return simd_lanes<stored>; }),
-          spins == 1 ? 4 : 2};
+Layout fermion_layout(const Lattice& lattice, Precision precision) {
+  return {lattice, with_precision(precision, [&]<Precision stored>() { return simd_lanes<stored>; })};
 }
 
 std::span<const int> parities_of(const FermionField& field) {
@@ -186,8 +184,7 @@ FermionField::FermionField(const Lattice& lattice, FieldShape shape, Precision p
     throw Error(concat("a field has 1 to ", most, " spins and colours and 1 to ", max_slices, " slices, not ",
                        shape.spins, ", ", shape.colours, " and ", shape.slices));
   }
-  data_ = make_on_device<Data>(handle,
-                               Data{lattice, shape, precision, fermion_layout(lattice, shape.spins, precision), {}});
+  data_ = make_on_device<Data>(handle, Data{lattice, shape, precision, fermion_layout(lattice, precision), {}});
   require_indexable(lattice, (data_->stored_slices() + 1) / 2);
   with_format(*this, [&]<Precision stored, int count>() {
     using Store = typename Fermions<stored, count>::Store;

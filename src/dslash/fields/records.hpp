@@ -39,10 +39,12 @@ decltype(auto) with_precision(Precision precision, const Function& f) {
   return f.template operator()<Precision::Half>();
 }
 
-// Calls f.template operator()<lanes>(), for a layout with so many.
+// Calls f.template operator()<lanes>(), for a layout with so many. Every layout can fill a vector of eight.
 template <Precision precision, class Function>
-void with_lanes(int lanes, const Function& f) {
-  if (lanes == 1) return f.template operator()<1>();
+void with_lanes([[maybe_unused]] int lanes, const Function& f) {
+  if constexpr (simd_lanes<precision> > 8) {
+    if (lanes == 8) return f.template operator()<8>();
+  }
   f.template operator()<simd_lanes<precision>>();
 }
 
@@ -115,7 +117,7 @@ class Records {
 
   // Whether whole vectors of values lie in memory as they would in an Array.
   template <int lanes>
-  static constexpr bool in_place = lanes > 1 && !fixed;
+  static constexpr bool in_place = lanes > 1 && lanes == width && !fixed;
 
   // The first part of such values, where it lies.
   template <class As>
@@ -129,10 +131,10 @@ class Records {
   KDSLASH_INLINE Words<lanes> fetch(int index, int slot = 0) const {
     Words<lanes> raw;
     if constexpr (lanes > 1) {
-      const char* const start = block(index, slot);
+      const char* const start = first_word<lanes>(index, slot);
       prefetch_next(index, slot);
       KDSLASH_UNROLL
-      for (int i = 0; i < words; ++i) raw[i] = *reinterpret_cast<const Row*>(start + word_offset(i));
+      for (int i = 0; i < words; ++i) raw[i] = *reinterpret_cast<const Lanes<Word, lanes>*>(start + word_offset(i));
     } else {
       constexpr bool hinted = !fixed || DeviceTraits::streams_16_bits;
       load_packs<hinted ? reuse : Reuse::Likely>(raw, index, slot);
@@ -168,6 +170,7 @@ class Records {
   KDSLASH_INLINE static Words<lanes> padded(const Shorter& given, bool second) {
     constexpr int count = sizeof(given) / sizeof(given[0]) - (normed ? 1 : 0);
     Words<lanes> raw = zero_words<lanes>();
+    KDSLASH_UNROLL
     for (int i = 0; i < count; ++i) raw[(second ? value_words - count : 0) + i] = given[i];
     if constexpr (normed) raw[words - 1] = given[count];
     return raw;
@@ -220,13 +223,22 @@ class Records {
   template <int lanes, Reuse reuse = Reuse::Never>
   KDSLASH_INLINE void put(int index, const Words<lanes>& raw, int slot = 0) const {
     if constexpr (lanes > 1) {
-      char* const start = block(index, slot);
+      char* const start = first_word<lanes>(index, slot);
       prefetch_next(index, slot);
       KDSLASH_UNROLL
-      for (int i = 0; i < words; ++i) *reinterpret_cast<Row*>(start + word_offset(i)) = raw[i];
+      for (int i = 0; i < words; ++i) *reinterpret_cast<Lanes<Word, lanes>*>(start + word_offset(i)) = raw[i];
     } else {
       store_packs<reuse>(raw, index, slot);
     }
+  }
+
+  // One lane of a host's vectors, as a record of its own.
+  template <int lanes>
+  KDSLASH_INLINE void put_lane(int index, const Words<lanes>& raw, int lane) const {
+    Words<1> one;
+    KDSLASH_UNROLL
+    for (int i = 0; i < words; ++i) one[i] = lane_of(raw[i], lane);
+    put<1>(index, one);
   }
 
   template <int lanes>
@@ -276,6 +288,11 @@ class Records {
            slot * (slot_bytes / streams);
   }
 
+  template <int lanes>
+  KDSLASH_INLINE char* first_word(unsigned index, int slot) const {
+    return lanes == width ? block(index, slot) : column<word_bytes>(index, slot);
+  }
+
   KDSLASH_INLINE static constexpr int word_offset(int word) {
     return word / (words / streams) * stream_bytes + word % (words / streams) * word_bytes * width;
   }
@@ -308,8 +325,6 @@ class Records {
     store_aligned<bytes, reuse>(column<bytes>(index, slot) + word_offset(first), &raw[first]);
     if constexpr (first + pack_words<first> < words) store_packs<reuse, first + pack_words<first>>(raw, index, slot);
   }
-
-  using Row = Lanes<Word, simd_lanes<precision>>;
 
   char* data_ = nullptr;
 };

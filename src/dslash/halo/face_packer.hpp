@@ -1,23 +1,27 @@
-// Packs the faces of a field: all of them item by item, or those of one site that a hop has just stored.
+// Packs the faces of a field: all of them item by item, or those of one group that a hop has just stored.
 #pragma once
 
 #include "fields/fermion_data.hpp"
 #include "halo/exchange.hpp"
 #include "lattice/faces.hpp"
+#include "lattice/lane_maps.hpp"
 
 namespace kdslash {
 
 // `Spin` reduces a site's `Spin::count` numbers to the `Spin::face_count` that a leg needs. Face f serves leg
-// f ^ dagger. With several `lanes`, the sites of `faces` stand for groups.
+// f ^ dagger. On a host, `faces` are those of a cell, and each of their sites stands for the lanes of a group that lie
+// in that layer of the rank.
 template <Precision precision, class Spin>
 struct FacePacker {
+  using Face = Fermions<precision, Spin::face_count>;
+
   Fermions<precision, Spin::count> field;
   FacePointers outgoing;
   Layout layout;
   Faces faces;
-  int lanes;
-  int parity;  // of the field
-  int dagger;  // 1 for D†
+  const LaneMaps* maps;  // which only a host reads
+  int parity;            // of the field
+  int dagger;            // 1 for D†
   Divisor slices = Divisor(field.slices());
 
   int items() const { return faces.all_sites() * field.slices(); }
@@ -26,31 +30,68 @@ struct FacePacker {
     int index = static_cast<int>(item);
     const int slice = slices.take(index);
     const int face = faces.take_face(index);
-    pack(face, index, layout.place(faces.source(face, index, parity), slice));
-  }
-
-  KDSLASH_STAGE void pack_site(const Place& place) const {
-    for (int lane = 0; lane < (DeviceTraits::gpu ? 1 : layout.lanes / lanes); ++lane) {
-      const Point p = layout.point(place.group, lane, parity);
-      KDSLASH_ROLLED
-      for (unsigned left = faces.faces_with(p); left != 0; left &= left - 1)
-        pack(lowest_bit(left), faces.index_in(lowest_bit(left), p), {place.group, place.slice, lane});
+    const Point p = faces.source(face, index, parity);
+    if constexpr (DeviceTraits::gpu) {
+      pack_item<1>(face, index, {group_at(p, layout.cell), slice, 0});
+    } else {
+      pack_lanes(face, index, p, slice);
     }
   }
 
- private:
-  KDSLASH_STAGE void pack(int face, int index, const Place& place) const {
-    if (simd_lanes<precision> > 1 && lanes > 1) return pack_lanes<simd_lanes<precision>>(face, index, place);
-    pack_lanes<1>(face, index, place);
+  KDSLASH_STAGE void pack_site(const Place& place) const {
+    const Point p = layout.group_point(place.group, parity);
+    KDSLASH_ROLLED
+    for (unsigned left = faces.faces_with(p); left != 0; left &= left - 1) {
+      const int face = lowest_bit(left);
+      if constexpr (DeviceTraits::gpu) {
+        pack_item<1>(face, faces.index_in(face, p), {place.group, place.slice, 0});
+      } else {
+        // Cells may be thinner than a face, which then has this point of several.
+        for (Point in_face = p; faces.has(face, in_face); in_face = faces.one_box_on(face, in_face))
+          pack_lanes(face, faces.index_in(face, in_face), in_face, place.slice);
+      }
+    }
   }
 
+  // For a point of a face, which is measured from the cell at that edge of the rank: its place in its own cell, and
+  // how many cells come before that one along the face's axis.
+  KDSLASH_INLINE int locate(int face, Point& p) const {
+    const int axis = axis_of(face);
+    int along = p[axis] + (sense_of(face) > 0 ? 0 : (layout.cells[axis] - 1) * layout.cell[axis]);
+    p = p.with(axis, layout.of_cell.extents[axis].take(along));
+    return along;
+  }
+
+ private:
   // The scale comes last, so that no sum can be fused with it: every kernel then packs the same bits.
-  template <int width>
-  KDSLASH_INLINE void pack_lanes(int face, int index, const Place& place) const {
-    const auto psi = field.template load_scaled<width, Reuse::Fresh>(field.index(place));
-    Fermions<precision, Spin::face_count>({outgoing[face]})
-        .template store<width, Reuse::Likely>((index * field.slices() + place.slice) * width,
-                                              times(psi.scale, Spin::project(face ^ dagger, psi.value)));
+  template <int lanes>
+  KDSLASH_INLINE auto projected(int face, const Place& place) const {
+    const auto psi = field.template load_scaled<lanes, Reuse::Fresh>(field.index(place));
+    return times(psi.scale, Spin::project(face ^ dagger, psi.value));
+  }
+
+  template <int lanes>
+  KDSLASH_INLINE void pack_item(int face, int index, const Place& place) const {
+    Face({outgoing[face]})
+        .template store<lanes, Reuse::Likely>((index * field.slices() + place.slice) * lanes,
+                                              projected<lanes>(face, place));
+  }
+
+  KDSLASH_STAGE void pack_lanes(int face, int index, Point p, int slice) const {
+    with_lanes<precision>(layout.lanes, [&]<int lanes>() {
+      const int axis = axis_of(face);
+      const int cell = locate(face, p);
+      const Place place = {group_at(p, layout.cell), slice, 0};
+      if (layout.cells[axis] == 1) return pack_item<lanes>(face, index, place);
+      const int count = lanes / layout.cells[axis];
+      const LaneOrder& order = maps->order(colour_of(p, parity), axis);
+      const auto words = Face::Store::template encode<lanes>(to_reals(projected<lanes>(face, place)));
+      for (int i = 0; i < count; ++i) {
+        typename Face::Store(outgoing[face])
+            .template put_lane<lanes>((index * field.slices() + slice) * count + i, words,
+                                      order.lanes[cell * count + i]);
+      }
+    });
   }
 };
 

@@ -93,6 +93,14 @@ struct Digits {
     return {without == 0 ? 0 : extents.x.take(index), without == 1 ? 0 : extents.y.take(index),
             without == 2 ? 0 : extents.z.take(index), without == 3 ? 0 : extents.t.take(index)};
   }
+
+  // Divides each coordinate by its extent. Returns the quotients, and leaves the remainders.
+  KDSLASH_INLINE Point divide(Point& p) const {
+    Point quotients = p;
+    p = {extents.x.take(quotients.x), extents.y.take(quotients.y), extents.z.take(quotients.z),
+         extents.t.take(quotients.t)};
+    return quotients;
+  }
 };
 
 }  // namespace kdslash

@@ -1,10 +1,11 @@
 // The faces of a rank's part of the lattice.
 //
 // Legs and faces share their numbers: 2 mu looks forward along axis mu, and 2 mu + 1 backward. A face is the `depth`
-// layers of sites just beyond the rank on that side; its sites of one parity are numbered layer by layer.
+// layers of sites just beyond the rank on that side; its sites of one parity are numbered layer by layer. A host
+// works with the faces of one cell, whose sites stand for groups.
 #pragma once
 
-#include "lattice/box.hpp"
+#include "lattice/layout.hpp"
 
 namespace kdslash {
 
@@ -18,12 +19,9 @@ class Faces {
       : extents_(extents), digits_(extents), depth_(depth) {
     for (int axis = 0; axis < 4; ++axis) {
       const Point layer = extents.with(axis, 1);
-      layer_ = layer_.with(axis, active[axis] ? layer.x * layer.y * layer.z * layer.t / 2 : 0);
+      layer_ = layer_.with(axis, active[axis] ? (layer.x * layer.y * layer.z * layer.t) >> parity_shift(extents) : 0);
     }
   }
-
-  // Those along the same axes of another box.
-  Faces of(const Point& extents) const { return {extents, {active(0), active(1), active(2), active(3)}, depth_}; }
 
   KDSLASH_INLINE bool active(int axis) const { return layer_[axis] > 0; }
   // Sites of one parity in one face.
@@ -47,10 +45,16 @@ class Faces {
     return layer * layer_[axis] + in_layer(p, axis);
   }
   KDSLASH_INLINE int in_layer(const Point& p, int axis) const {
-    return natural_index(p.with(axis, 0), extents_.with(axis, 1)) >> 1;
+    return natural_index(p.with(axis, 0), extents_.with(axis, 1)) >> parity_shift(extents_);
   }
 
-  // Bit f is set if the neighbouring rank sees a local site in its face f.
+  // Whether the neighbouring rank sees a local site in its face.
+  KDSLASH_INLINE bool has(int face, const Point& p) const {
+    const int axis = axis_of(face);
+    return active(axis) && (sense_of(face) > 0 ? p[axis] < depth_ : p[axis] >= extents_[axis] - depth_);
+  }
+
+  // Bit f is set if it does in face f.
   KDSLASH_INLINE unsigned faces_with(const Point& p) const {
     unsigned bits = 0;
     KDSLASH_UNROLL
@@ -61,6 +65,11 @@ class Faces {
   // And the number of the site there.
   KDSLASH_INLINE int index_in(int face, const Point& p) const {
     return index(p, axis_of(face), sense_of(face) * extents_[axis_of(face)]);
+  }
+
+  // The same point of the next box of these extents, further from that face.
+  KDSLASH_INLINE Point one_box_on(int face, const Point& p) const {
+    return p.with(axis_of(face), p[axis_of(face)] + sense_of(face) * extents_[axis_of(face)]);
   }
 
   // The local site that the neighbouring rank sees at `index` of its face `face`.
@@ -91,10 +100,10 @@ class Faces {
 
   // A site of layers across an axis, of which the `first` lie at its start and the others `gap` further on.
   KDSLASH_INLINE Point in_layers(int axis, int index, int first, int gap, int parity) const {
-    int layer = 2 * index;
+    int layer = index << parity_shift(extents_);
     Point p = digits_.take(layer, axis);
     p = p.with(axis, layer < first ? layer : layer + gap);
-    const int odd = parity_of(p) ^ parity;
+    const int odd = colour_of(p, parity) & parity_shift(extents_);
     p.x += axis == 0 ? 0 : odd;
     p.y += axis == 0 ? odd : 0;
     return p;

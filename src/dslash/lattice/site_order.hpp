@@ -7,7 +7,7 @@ namespace kdslash {
 
 // One slice of a group: what a thread computes.
 struct Site {
-  Point point;  // within the cell; for a single lane of a vectorised layout, within the rank
+  Point point;  // within the cell
   Place place;
   int faces = 0;  // a bit for each that it lies on
 
@@ -17,7 +17,7 @@ struct Site {
 
 // Each length divides the next larger one along its axis.
 struct Blocking {
-  std::array<int, 3> brick;  // x (in sites of one parity), y and z: neighbouring threads, which share the inner cache
+  std::array<int, 3> brick;  // x (in groups), y and z: neighbouring threads, which share the inner cache
   std::array<int, 2> slab;   // y and z: swept through all t before the next, so that it stays in the outer cache
 
   bool operator==(const Blocking&) const = default;
@@ -31,12 +31,13 @@ class SiteOrder {
       : cell_(layout.cell),
         start_(start),
         parity_(parity),
+        parity_shift_(kdslash::parity_shift(cell_)),
         items_(layout.groups * slices),
         slices_(slices),
         brick_x_(blocking.brick[0]),
         brick_y_(blocking.brick[1]),
         brick_z_(blocking.brick[2]),
-        bricks_x_(cell_.x / 2 / blocking.brick[0]),
+        bricks_x_(groups_in_row(cell_) / blocking.brick[0]),
         bricks_y_(blocking.slab[0] / blocking.brick[1]),
         bricks_z_(blocking.slab[1] / blocking.brick[2]),
         times_(cell_.t),
@@ -44,6 +45,7 @@ class SiteOrder {
 
   KDSLASH_INLINE const Divisor& slices() const { return slices_; }
   int items() const { return items_; }
+  KDSLASH_INLINE int parity_shift() const { return DeviceTraits::gpu ? 1 : parity_shift_; }
 
   // Of the group that comes at this position in the order.
   template <bool turned>
@@ -62,8 +64,8 @@ class SiteOrder {
       p.z += start_.z - (p.z + start_.z >= cell_.z ? cell_.z : 0);
       p.t += start_.t - (p.t + start_.t >= cell_.t ? cell_.t : 0);
     }
-    p.x = 2 * p.x + ((p.y + p.z + p.t + parity_) & 1);
-    return {p, {natural_index(p, cell_) >> 1, 0, 0}};
+    p.x = (p.x << parity_shift()) + ((p.y + p.z + p.t + parity_) & parity_shift());
+    return {p, {group_at(p, cell_), 0, 0}};
   }
 
   // Moves a site to the next item, if that is its next slice or, `along_rows`, lies beside it along x. It spares a host
@@ -71,13 +73,13 @@ class SiteOrder {
   KDSLASH_INLINE bool advance(Site& site, bool along_rows) const {
     if (++site.place.slice < slices_.value()) return true;
     site.place = {site.place.group + 1, 0, 0};
-    site.point.x += 2;
+    site.point.x += 1 << parity_shift();
     return along_rows && bricks_x_.value() == 1 && site.point.x < cell_.x;
   }
 
  private:
   Point cell_, start_;
-  int parity_;
+  int parity_, parity_shift_;
   int items_;
   Divisor slices_, brick_x_, brick_y_, brick_z_, bricks_x_, bricks_y_, bricks_z_, times_, slabs_y_;
 };

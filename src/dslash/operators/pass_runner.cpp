@@ -30,21 +30,20 @@ int batch_of(const Stencil& stencil, const OperatorOptions& options) {
 }
 
 PassContext geometry(const Lattice& lattice, const Description& action, const OperatorOptions& options) {
-  const Layout layout = fermion_layout(lattice, action.stencil.spins, options.precision);
+  const Layout layout = fermion_layout(lattice, options.precision);
   std::array<bool, 4> active = {};
-  bool whole_groups = true;
-  for (int axis = 0; axis < 4; ++axis) {
-    active.at(axis) = lattice.partitioned(axis) && action.stencil.hops_along(axis);
-    whole_groups = whole_groups && (!active.at(axis) || layout.cells[axis] == 1);
-  }
-  return {.lattice = lattice,
-          .layout = layout,
-          .faces = Faces(whole_groups ? layout.cell : to_point(lattice.local()), active, action.stencil.depth),
-          .face_lanes = whole_groups ? layout.lanes : 1,
-          .slices = options.rhs * action.slices.count,
-          .batch = batch_of(action.stencil, options),
-          .boundary = boundary_factors(options),
-          .stencil = action.stencil};
+  for (int axis = 0; axis < 4; ++axis) active.at(axis) = lattice.partitioned(axis) && action.stencil.hops_along(axis);
+  PassContext context = {.lattice = lattice,
+                         .layout = layout,
+                         .faces = Faces(layout.cell, active, action.stencil.depth),
+                         .slices = options.rhs * action.slices.count,
+                         .batch = batch_of(action.stencil, options),
+                         .boundary = boundary_factors(options),
+                         .stencil = action.stencil};
+  std::array<bool, 8> negative = {};
+  for (int side = 0; side < 8; ++side) negative.at(side) = context.edge_factor(side) == -1.0;
+  if (!DeviceTraits::gpu) context.lane_maps.emplace(layout, negative, action.stencil.family == Family::Staggered);
+  return context;
 }
 
 template <class Coefficient>
@@ -97,7 +96,8 @@ PassRunner::PassRunner(const Lattice& lattice, std::string_view label, const Des
   const int count = 3 * action.stencil.face_spins;
   std::array<std::int64_t, 4> records = {}, face_bytes = {};
   for (int axis = 0; axis < 4; ++axis) {
-    records.at(axis) = std::int64_t{context_.faces.sites(axis)} * context_.slices * context_.face_lanes;
+    const int lanes = context_.layout.lanes / context_.layout.cells[axis];
+    records.at(axis) = std::int64_t{context_.faces.sites(axis)} * context_.slices * lanes;
     face_bytes.at(axis) = record_bytes(halo_precision(options), count, records.at(axis));
     if (context_.lattice.partitioned(axis)) case_name_ += concat(" split ", "xyzt"[axis]);
   }

@@ -16,7 +16,7 @@ int divisor_below(int length, double limit, int unit = 1) {
 // Slabs whose input on one time slice takes about `bytes`, as square as the extents allow.
 LaunchShape with_slabs(LaunchShape shape, const LaunchCase& launch, double bytes) {
   const Point& cell = launch.cell;
-  const double rows = bytes / (0.5 * cell.x * launch.group_bytes);
+  const double rows = bytes / groups_in_row(cell) / launch.group_bytes;
   auto& [brick, slab] = shape.blocking;
   slab[0] = divisor_below(cell.y, cell.y <= rows / 6 ? cell.y : 1.5 * std::sqrt(rows), brick[1]);
   slab[1] = divisor_below(cell.z, rows / slab[0], brick[2]);
@@ -26,7 +26,7 @@ LaunchShape with_slabs(LaunchShape shape, const LaunchCase& launch, double bytes
 LaunchShape with_brick(LaunchShape shape, const LaunchCase& launch, const std::array<int, 3>& limits,
                        double slab_bytes) {
   const Point& cell = launch.cell;
-  shape.blocking.brick = {divisor_below(cell.x / 2, limits[0]), divisor_below(cell.y, limits[1]),
+  shape.blocking.brick = {divisor_below(groups_in_row(cell), limits[0]), divisor_below(cell.y, limits[1]),
                           divisor_below(cell.z, limits[2])};
   return with_slabs(shape, launch, slab_bytes);
 }
@@ -109,8 +109,8 @@ bool fits(const LaunchShape& shape, const LaunchCase& launch) {
   const auto divides = [](int part, int whole) { return part > 0 && whole % part == 0; };
   const auto& [brick, slab] = shape.blocking;
   return shape.groups_per_team > 0 && shape.groups_per_team <= launch.max_groups &&
-         divides(brick[0], launch.cell.x / 2) && divides(slab[0], launch.cell.y) && divides(slab[1], launch.cell.z) &&
-         divides(brick[1], slab[0]) && divides(brick[2], slab[1]);
+         divides(brick[0], groups_in_row(launch.cell)) && divides(slab[0], launch.cell.y) &&
+         divides(slab[1], launch.cell.z) && divides(brick[1], slab[0]) && divides(brick[2], slab[1]);
 }
 
 }  // namespace kdslash

@@ -20,12 +20,11 @@ class Boundary {
                pass.halo.of_input,
                context.layout,
                context.faces,
-               context.face_lanes,
+               maps_of(context),
                1 - pass.parity,
                pass.dagger == Dagger::Yes ? 1 : 0},
-        result_{Field(pass.out),    pass.halo.of_result, context.layout, context.faces,
-                context.face_lanes, pass.parity,         input_.dagger},
-        edges_(context.faces.of(context.layout.cell)),
+        result_{Field(pass.out),  pass.halo.of_result, context.layout, context.faces,
+                maps_of(context), pass.parity,         input_.dagger},
         ghosts_(pass.halo.ghosts),
         handshake_(pass.halo.handshake),
         part_(pass.halo.part),
@@ -39,7 +38,7 @@ class Boundary {
   KDSLASH_INLINE bool packs(const Team& team) const { return handshake_.packs(team, input_); }
   KDSLASH_INLINE void await_ghosts(const Team& team, bool needs) const { handshake_.await_ghosts(team, needs, input_); }
   int items(const SiteOrder& order) const {
-    return part_ == Part::Exterior ? edges_.boundary_sites() * order.slices().value() : order.items();
+    return part_ == Part::Exterior ? input_.faces.boundary_sites() * order.slices().value() : order.items();
   }
 
   // The first slice of the site that comes at this position in the launch.
@@ -47,18 +46,18 @@ class Boundary {
     Site site;
     bool wanted = true;
     if (part_ == Part::Exterior) {
-      wanted = edges_.boundary_site(position, result_.parity, site.point);
-      site.place = {natural_index(site.point, result_.layout.cell) >> 1, 0, 0};
+      wanted = input_.faces.boundary_site(position, result_.parity, site.point);
+      site.place = {group_at(site.point, result_.layout.cell), 0, 0};
     } else {
       site = order.template first_slice<DeviceTraits::gpu>(position);
     }
-    site.faces = static_cast<int>(edges_.faces_with(site.point));
+    site.faces = static_cast<int>(input_.faces.faces_with(site.point));
     if (!wanted || (part_ == Part::Interior && site.faces != 0)) site.faces = Site::skipped;
     return site;
   }
 
   // Whether the sites of a row follow each other in the launch, and lie on the same faces.
-  KDSLASH_INLINE bool keeps_rows() const { return part_ != Part::Exterior && !edges_.active(0); }
+  KDSLASH_INLINE bool keeps_rows() const { return part_ != Part::Exterior && !input_.faces.active(0); }
 
   KDSLASH_INLINE void stored(const Place& place, int faces) const {
     if (packs_result_ && faces > 0) result_.pack_site(place);
@@ -81,33 +80,52 @@ class Boundary {
     }
   }
 
-  // On a host, a group's neighbour along a leg that leaves the rank, as record 0 of a field of one block. Where the
-  // axis is cut into cells, only the outermost lanes leave, and the others are those of the group that the leg wraps
-  // to.
+  // On a host, a group's neighbour along a leg that leaves the rank, as record 0 of a field of one block.
   using StandIn = Array<Lanes<Scalar<precision>, simd_lanes<precision>>, 2 * Spin::count>;
 
   KDSLASH_INLINE static Field field_of(StandIn& block) { return Field({reinterpret_cast<Pack*>(&block)}); }
 
+  // Where the axis is cut into cells, some lanes stay on the rank. Their neighbours are in the input, at `wrapped`.
   template <int lanes>
-  KDSLASH_INLINE void stand_in(StandIn& block, int number, Leg leg, const Site& site, int wrapped,
-                               LaneShift shift) const {
-    const Field field = field_of(block);
-    const auto put = [&]<int width>(int lane, const Point& p) {
-      const auto ghost =
-          Ghosts(ghosts_[leg.side()]).template fetch<width>(ghost_index(p, leg, site.place.slice) * width);
-      field.records().template put<width>(lane, Store::template padded<width>(ghost, Spin::in_second_half(number)));
+  KDSLASH_INLINE void stand_in(StandIn& block, int number, Leg leg, const Site& site, int wrapped) const {
+    const Store stand_in = field_of(block).records();
+    const int axis = leg.axis, side = leg.side();
+    const auto ghosts_at = [&](int index) {
+      return Store::template padded<lanes>(Ghosts(ghosts_[side]).template fetch<lanes>(index),
+                                           Spin::in_second_half(number));
     };
-    if (input_.lanes == lanes) return put.template operator()<lanes>(0, site.point);
-    field.records().template put<lanes>(0, input_.field.template fetch<lanes>(wrapped));
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Point p = site.point + input_.layout.origin(lane);
-      if (input_.faces.leaves(p, leg.axis, leg.length)) put.template operator()<1>(shift.source(lane), p);
+    const int count = lanes / input_.layout.cells[axis];
+    if (count == lanes)
+      return stand_in.template put<lanes>(0, ghosts_at(ghost_index(site.point, leg, site.place.slice) * lanes));
+
+    using Index = LaneIndex<Lanes<Scalar<precision>, lanes>>;
+    auto words = input_.field.template fetch<lanes>(wrapped);
+    const int beyond = site.point[axis] + leg.length - sense_of(side) * input_.layout.cell[axis];
+    for (Point end = site.point.with(axis, beyond); reaches(side, end); end = input_.faces.one_box_on(side ^ 1, end)) {
+      const int first = (input_.faces.index_in(side, end) * input_.field.slices() + site.place.slice) * count;
+      Point within = end;
+      const int cell = input_.locate(side, within);
+      const LaneOrder& order = input_.maps->order(colour_of(within, input_.parity), axis);
+      const Index position = in_lanes<Index>(order.positions) - cell * count;
+      const auto ghosts = ghosts_at(first - first % lanes);
+      KDSLASH_UNROLL
+      for (int i = 0; i < static_cast<int>(sizeof words / sizeof words[0]); ++i)
+        words[i] = position >= 0 && position < count ? permute(ghosts[i], position + first % lanes) : words[i];
     }
+    stand_in.template put<lanes>(0, words);
   }
 
  private:
+  static const LaneMaps* maps_of(const PassContext& context) {
+    return context.lane_maps ? &*context.lane_maps : nullptr;
+  }
+
+  // Whether a point that is measured from the neighbouring rank's nearest cell is on that rank.
+  KDSLASH_INLINE bool reaches(int side, const Point& p) const {
+    return sense_of(side) > 0 ? p[axis_of(side)] >= 0 : p[axis_of(side)] < input_.layout.cell[axis_of(side)];
+  }
+
   FacePacker<precision, Spin> input_, result_;
-  Faces edges_;  // of a cell: a group is exterior if any of its lanes is
   FacePointers ghosts_;
   Handshake handshake_;
   Part part_;

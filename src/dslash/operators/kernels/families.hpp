@@ -89,7 +89,7 @@ struct FamilyKernels : Kernels {
     }
     if constexpr (simd_lanes<precision> > 1 && (fifth || family == Family::Wilson || family == Family::Clover)) {
       const bool expands = precision == Precision::Half || context.links.packing != 18;
-      if (context.layout.lanes > 1 && expands && (fifth || context.slices >= 4))
+      if (context.layout.lanes == simd_lanes<precision> && expands && (fifth || context.slices >= 4))
         return f.template operator()<SiteHop<precision, SharedVectorLegs<precision>>>();
     }
     if constexpr (!DeviceTraits::gpu || !fifth) {
@@ -120,14 +120,15 @@ struct FamilyKernels : Kernels {
       }
     }
     with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
-      // Rare cases have one kernel for all links that must be expanded: a host that cannot use its vectors, and on a
-      // GPU twisted spinors on a split lattice.
+      // Rare cases have one kernel for all links that must be expanded: a host that cannot fill its vectors or has
+      // none, and on a GPU twisted spinors on a split lattice.
       constexpr bool stored = packing == 18 && precision != Precision::Half;
-      constexpr bool rare = DeviceTraits::gpu ? phased && split && count == 12 : lanes == 1 && !stored;
+      constexpr bool full = lanes > 1 && lanes == simd_lanes<precision>;
+      constexpr bool rare = DeviceTraits::gpu ? phased && split && count == 12 : !full && !stored;
       with_stencil<rare ? any_packing : packing>(context, [&]<class Stencil>() {
-        using Legs = std::conditional_t<lanes == 1, OwnLegs<precision, 1, Stencil, phased, split>,
-                                        VectorLegs<precision, Stencil>>;
-        if constexpr (lanes == 1 || !fifth || stored) f.template operator()<SiteHop<precision, Legs>>();
+        using Legs = std::conditional_t<DeviceTraits::gpu, OwnLegs<precision, 1, Stencil, phased, split>,
+                                        VectorLegs<precision, lanes, Stencil>>;
+        if constexpr (!full || !fifth || stored) f.template operator()<SiteHop<precision, Legs>>();
       });
     });
   }

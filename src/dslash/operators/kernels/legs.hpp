@@ -19,19 +19,19 @@ struct Step {
 };
 
 // Each thread follows its own legs. `phased` allows factors that are not real: twisted boundaries, or the phases of
-// HISQ's long links. A GPU has kernels of their own for those and for `ghosts`, so that the usual case pays nothing,
-// and a host branches.
+// HISQ's long links. A GPU has kernels of their own for those and for `ghosts`, so that the usual case pays nothing.
+// A host's legs are in vector_legs.hpp, and take only their routes from here.
 template <Precision precision, int width, class Stencil, bool phased, bool ghosts = true>
 class OwnLegs : public HopDefaults {
  public:
   using Spin = typename Stencil::Spin;
-  using Real = Lanes<Scalar<precision>, width>;
+  using Real = Scalar<precision>;
   static constexpr int lanes = width;
   static constexpr int count = Stencil::legs;
   static constexpr int packing = decltype(Stencil::links)::compiled_packing;
   static constexpr bool for_phases = phased;
   static constexpr bool split = ghosts;
-  using StandIns = Array<typename Boundary<precision, Spin>::StandIn, DeviceTraits::gpu ? 1 : count>;
+  struct StandIns {};  // a host's
 
   std::conditional_t<split, Boundary<precision, Spin>, NoBoundary> boundary;
 
@@ -61,8 +61,9 @@ class OwnLegs : public HopDefaults {
     // As unsigned numbers, those below zero are too large as well, so one comparison tests both ends.
     const bool wraps = static_cast<unsigned>(site.point[axis] - route.first) >= route.span;
     const int distance = wraps ? route.wrapped.distance : route.inner.distance;
-    // A field of one parity holds every other site along x, so there the index follows x / 2.
-    const int offset = axis == 0 ? ((distance + (site.point.x & 1)) >> 1) * in_.slices() * lanes : distance;
+    // Where a parity holds every other point along x, the index follows x / 2.
+    const int shift = order_.parity_shift();
+    const int offset = axis == 0 ? ((distance + (site.point.x & shift)) >> shift) * in_.slices() * lanes : distance;
     const Real weight = wraps ? route.wrapped.weight : route.inner.weight;
     const bool leaves = split && wraps && route.split;
     int neighbour = in_.index(site.place) + offset;
@@ -77,26 +78,14 @@ class OwnLegs : public HopDefaults {
             .leaves = leaves};
   }
 
-  // A host copies an exterior site's ghosts ahead of its hop, which then has no branch for them.
-  KDSLASH_STAGE void make_stand_ins(StandIns& stand_ins, const Site& site) const {
-    for (int number = 0; number < count; ++number) {
-      if (const Step<Real> way = step(number, site); way.leaves)
-        boundary.template stand_in<lanes>(stand_ins[number], number, stencil_.leg(number), site, way.neighbour,
-                                          routes_[number].shift);
-    }
-  }
-
   // ψ at the end of a leg.
   template <int number>
-  KDSLASH_INLINE auto neighbour(const Step<Real>& step, StandIns& stand_ins) const {
-    if constexpr (!split) {
-      return in_.template load_neighbour<lanes>(step.neighbour);
-    } else if constexpr (DeviceTraits::gpu) {
+  KDSLASH_INLINE auto neighbour(const Step<Real>& step, StandIns& /*stand_ins*/) const {
+    if constexpr (split) {
       return in_.template as_neighbour<1>(
           boundary.template fetch<number>(step.neighbour, step.leaves, stencil_.leg(number).side()));
     } else {
-      const decltype(in_) field = step.leaves ? boundary.field_of(stand_ins[number]) : in_;
-      return field.template load_neighbour<lanes>(step.leaves ? 0 : step.neighbour);
+      return in_.template load_neighbour<1>(step.neighbour);
     }
   }
 
@@ -108,10 +97,7 @@ class OwnLegs : public HopDefaults {
   // U times the spins that cross the leg.
   template <class Spins>
   KDSLASH_INLINE Spins link_times(int number, const Site& /*site*/, const Step<Real>& step, Spins spins) const {
-    if constexpr (phased) {
-      if (DeviceTraits::gpu || (any_phase_ && step.wraps))
-        spins = times(step.wraps ? phases_[number] : Complex<Real>{broadcast<Real>(1), Real{}}, spins);
-    }
+    if constexpr (phased) spins = times(step.wraps ? phases_[number] : Complex<Real>{1, 0}, spins);
     return stencil_.template link_times<lanes, phased>(number, stencil_.leg(number).side(), step.links, spins);
   }
 
@@ -134,8 +120,7 @@ class OwnLegs : public HopDefaults {
     unsigned span;
     Way inner;
     Way wrapped;
-    LaneShift shift;  // on a host, how the SIMD lanes of a neighbour that wraps are permuted
-    bool split;       // whether the wrapped way leaves the rank
+    bool split;  // whether the wrapped way leaves the rank
   };
 
   // Along a split z or t, the first site lies just beyond the exterior ones, in the sense of the traversal.
@@ -149,37 +134,24 @@ class OwnLegs : public HopDefaults {
 
   void plan_route(const PassContext& context, int number) {
     const int axis = stencil_.leg(number).axis;
-    const int length = stencil_.leg(number).length;
-    const Layout& layout = context.layout;
-    const Point unit = Point{}.with(axis, 1);
-    const int stride = axis == 0 ? 1 : natural_index(unit, layout.cell) / 2 * context.slices * lanes;
-    const int extent = layout.cell[axis];  // of one cell, while `cells` counts them
-    const int lane_stride = natural_index(unit, layout.cells);
-    const int lane_bits = (layout.cells[axis] - 1) * lane_stride;  // those that number the cells along the axis
+    const Point& cell = context.layout.cell;
+    const int stride = axis == 0 ? 1 : group_at(Point{}.with(axis, 1), cell) * context.slices * lanes;
+    const int extent = cell[axis];
+    // Only a host's cells can be so thin that a leg passes over whole ones.
+    const int length = stencil_.leg(number).length % extent;
 
-    // On a host a leg wraps at the edge of its cell, but only the lanes of the outermost cells leave the rank there.
-    using T = Scalar<precision>;
-    const auto on_edge = [&](double there, double elsewhere) {
-      Array<T, lanes> values;
-      for (int lane = 0; lane < lanes; ++lane) {
-        const bool outermost = (lane & lane_bits) == (length > 0 ? lane_bits : 0);
-        values[lane] = static_cast<T>(outermost ? there : elsewhere);
-      }
-      return kdslash::bit_cast<Real>(values);
-    };
     // `context.weight` is the anisotropy. The factor at the edge is that of the boundary condition. A real one joins
     // the weight, and any other is kept as a phase.
-    const T scale = static_cast<T>(context.weight(axis) * stencil_.scale(number));
+    const Real scale = static_cast<Real>(context.weight(axis) * stencil_.scale(number));
     const auto edge = context.edge_factor(stencil_.leg(number).side());
     const bool real = edge.imag() == 0;
-    if constexpr (phased) phases_[number] = {on_edge(real ? 1 : edge.real(), 1), on_edge(edge.imag(), 0)};
+    if constexpr (phased) phases_[number] = to_kernel<Real>(real ? 1 : edge);
     any_phase_ = any_phase_ || !real;
     routes_[number] = {.first = std::max(-length, 0),
                        .span = static_cast<unsigned>(extent - std::abs(length)),
-                       .inner = {length * stride, broadcast<Real>(scale)},
+                       .inner = {length * stride, scale},
                        .wrapped = {(length + (length > 0 ? -extent : extent)) * stride,
-                                   on_edge(real ? edge.real() * scale : scale, scale)},
-                       .shift = {lane_bits, length > 0 ? lane_stride : -lane_stride},
+                                   real ? static_cast<Real>(edge.real()) * scale : scale},
                        .split = context.faces.active(axis)};
   }
 

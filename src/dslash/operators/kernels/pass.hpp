@@ -4,6 +4,7 @@
 #include "fields/epilogue.hpp"
 #include "halo/split_hop.hpp"
 #include "lattice/faces.hpp"
+#include "lattice/lane_maps.hpp"
 #include "operators/actions/description.hpp"
 #include "operators/setup/clover_field.hpp"
 #include "operators/setup/links.hpp"
@@ -47,14 +48,14 @@ struct Pass {
 struct PassContext {
   Lattice lattice;
   Layout layout;
-  Faces faces;
-  int face_lanes;  // the layout's where `faces` are those of a cell, whose sites stand for groups; else 1
+  Faces faces;  // of a cell
   int slices;
   int batch;  // of them that one thread of a hop takes
   int site_items = (slices + batch - 1) / batch;
   std::array<std::complex<double>, 4> boundary;  // the factors of a forward hop across the global edges
   Stencil stencil;
   std::string interior_label = {}, exterior_label = {}, on_site_label = {};  // for tools
+  std::optional<LaneMaps> lane_maps = {};                                    // on a host
   PackedLinks links = {};
   PackedLinks long_links = {};
   CloverField clover = {};

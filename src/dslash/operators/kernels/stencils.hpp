@@ -112,9 +112,9 @@ struct StaggeredStencil : Short {
     return improved && number >= 8 ? long_links.scale() : this->links.scale();
   }
 
-  // Cells and ranks start at even coordinates, so local ones give the global phase.
+  // Ranks start at even coordinates, so local ones give the global phase.
   KDSLASH_INLINE static bool negative(int number, const Point& p) {
-    return ((Point{p.t, p.t + p.x, p.t + p.x + p.y, 0}[axis_of(number % 8)] + number) & 1) != 0;
+    return negative_staggered_phase(axis_of(number % 8), p) != (number % 2 != 0);
   }
 
   KDSLASH_INLINE Matrix<Scalar<precision>> link(int number, int side, int index) const {
