@@ -181,6 +181,17 @@ void report_case(const Settings& settings, const Action& action, const OperatorO
   report.print("lattice", to_text(geometry));
 }
 
+Json describe_vectors(const Geometry& geometry, Precision precision) {
+  const int used = vector_bytes_used(geometry, precision);
+  return used < build_info().vector_bytes ? Json{{"vector_bytes", used}} : Json::object();
+}
+
+void print_vectors(const Json& result, const Report& report) {
+  if (!result.contains("vector_bytes")) return;
+  report.print(concat("  vectors of ", 8 * result.at("vector_bytes").get<int>(), " bits and not ",
+                      8 * build_info().vector_bytes, ", since none of a rank's extents is a multiple of 4"));
+}
+
 std::vector<std::string_view> transports_used(const Lattice& lattice) {
   return mapped(lattice.routes().anywhere, [](Carrier carrier) { return name(carrier); });
 }

@@ -70,6 +70,9 @@ std::string to_text(const Json& object);
 // Puts a case in the JSON, and in the text its operator, parameters and lattice.
 void report_case(const Settings& settings, const Action& action, const OperatorOptions& options,
                  const Geometry& geometry, const std::string& label, Report& report);
+// For a CPU that cannot fill its vectors on this lattice: `vector_bytes`, and a line that says why. Else nothing.
+Json describe_vectors(const Geometry& geometry, Precision precision);
+void print_vectors(const Json& result, const Report& report);
 // What has carried a lattice's faces, on any rank.
 std::vector<std::string_view> transports_used(const Lattice& lattice);
 void report_transports(const Lattice& lattice, Report& report);

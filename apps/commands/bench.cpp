@@ -38,6 +38,8 @@ Json describe_plan(const Settings& settings, const Case& item) {
   entry["flops_per_site"] = forms * work.flops_per_site;
   entry["flops"] = forms * work.flops;
   entry["bytes"] = forms * work.bytes;
+  entry.update(
+      describe_vectors(item.geometry, item.timed == Timed::Operator ? item.options.precision : Precision::Single));
   if (item.timed != Timed::Operator) entry.update(plan_solver_case(item));
   entry["memory_bytes"] = memory_bytes(settings, item);
   return entry;
@@ -54,6 +56,7 @@ void print_result(const Report& report, const Table& table, const Case& item, co
     cells.insert(cells.end(), {fixed(figure("baseline_time_us"), 1), times(figure("baseline_ratio"))});
   report.print(table.row(cells));
   for (const std::string& line : remarks(entry)) report.print(line);
+  print_vectors(entry, report);
   if (entry.contains("case"))
     report.print(concat("  ", entry.at("iterations").dump(), " iterations in ", text_of(entry.at("sloppy")),
                         entry.at("raised_precision") ? ", then double" : "", " precision"));

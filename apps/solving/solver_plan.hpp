@@ -150,6 +150,8 @@ inline int report_solve(const Settings& settings, const SolverPlan& plan, const 
                concat(name(first), first != result.method ? concat(", then ", name(result.method), ',') : "", " in ",
                       text_of(json["sloppy"]), result.raised_precision ? ", then double" : "", " precision",
                       result.link_precision ? " on quarter links" : "", ", tolerance ", plan.solver.tolerance));
+  json.update(describe_vectors(plan.geometry, result.sloppy));
+  print_vectors(json, report);
   report_levels(result.levels, report);
   report.record("converged", result.converged, result.converged ? "yes" : "no");
   report.record("iterations", result.iterations, concat(result.iterations));

@@ -34,6 +34,10 @@ struct HaloTraffic {
 HaloTraffic halo_traffic(const Geometry& geometry, const Action& action, Form form,
                          const OperatorOptions& options = {});
 
+// The width of the vectors in which a CPU works on such fields; 0 on a GPU or without SIMD. Vectors of 16 floats are
+// full only if one of a rank's extents is a multiple of 4.
+int vector_bytes_used(const Geometry& geometry, Precision precision);
+
 // Upper estimates of a rank's bytes.
 
 // Gauge fields, with the work space that a partitioned lattice needs to read, measure or pack one.

@@ -19,7 +19,7 @@ add_custom_target(kdslash_stamp VERBATIM BYPRODUCTS "${stamp}"
                           "-DOPERATORS=${built_operators}" "-DPRECISIONS=${built_precisions}"
                           -P "${PROJECT_SOURCE_DIR}/cmake/BuildStamp.cmake")
 
-compile_together(host core/*.cpp lattice/lane_maps.cpp halo/*.cpp halo/transports/*.cpp operators/*.cpp tuning/*.cpp)
+compile_together(host core/*.cpp lattice/neighbours.cpp halo/*.cpp halo/transports/*.cpp operators/*.cpp tuning/*.cpp)
 compile_together(fields fields/*.cpp)
 compile_together(links gauge/*.cpp operators/setup/*.cpp)
 

@@ -9,36 +9,7 @@
 
 namespace kdslash {
 
-// A link where it lies: all three rows or the first two, in three parts that are `stride` bytes apart. A missing row is
-// rebuilt and kept here.
-template <class Real, int rows, int stride>
-class StoredRows {
- public:
-  using Part = Vector<Real, rows>;
-
-  KDSLASH_INLINE explicit StoredRows(const Part& first) : first_(&in_memory(first)) {
-    if constexpr (rows == 2) {
-      KDSLASH_UNROLL
-      for (int column = 0; column < 3; ++column) {
-        third_[column] = third_row(*this, column);
-        in_register_now(third_[column].re);
-        in_register_now(third_[column].im);
-        first_ = &in_memory(*first_);
-      }
-    }
-  }
-
-  KDSLASH_INLINE const Complex<Real>& operator()(int row, int column) const {
-    const int element = 3 * row + column;
-    return row < rows ? first_[element / rows * (stride / sizeof(Part))][element % rows] : third_[column];
-  }
-
- private:
-  const Part* first_;
-  Vector<Real, 3> third_;
-};
-
-// U times each colour vector of ψ, not yet worked out. `Rows` is a Matrix or StoredRows.
+// U times each colour vector of ψ, not yet worked out. `Rows` is a Matrix, or the StoredRows of links.hpp.
 template <class Rows, class Real, int count>
 struct RowByRow {
   Rows u;
@@ -61,6 +32,7 @@ KDSLASH_INLINE void for_each_element(const RowByRow<Rows, Real, count>& product,
         const int part = column == 0 ? 1 - step : step;
         Real factor = part == 0 ? u.re : u.im;
         in_register_now(factor);
+        if constexpr (!std::is_same_v<Rows, Matrix<Real>>) product.u.prefetch_beside(6 * row + 2 * column + step);
         KDSLASH_UNROLL
         for (int spin = 0; spin < spins; ++spin) {
           const Complex<Real>& psi = product.psi[3 * spin + column];

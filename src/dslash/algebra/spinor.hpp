@@ -5,7 +5,7 @@
 // [[0, e], [e†, 0]], with e = -i sigma_1, i sigma_2 and -i sigma_3 for x, y and z.
 #pragma once
 
-#include "algebra/complex.hpp"
+#include "algebra/running_sum.hpp"
 
 namespace kdslash {
 
@@ -90,28 +90,21 @@ struct Projector {
     return h;
   }
 
-  // Adds `weight` times the spinor that h stands for.
-  template <class Real>
-  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const HalfSpinor<Real>& h) {
-    KDSLASH_UNROLL
-    for (int i = 0; i < 6; ++i) add_element(sum, weight, i, h[i]);
-  }
-
-  // The same for a host's product, which hands over its elements as it works them out.
+  // Adds `weight` times the spinor that h stands for. A host's product hands over its elements as it works them out.
   template <class Real, class Product>
-  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const Product& h) {
+  KDSLASH_INLINE static void accumulate(RunningSum<Real, 12>& sum, const Real& weight, const Product& h) {
     for_each_element(h, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA { add_element(sum, weight, i, z); });
   }
 
  private:
   template <class Real>
-  KDSLASH_INLINE static void add_element(Spinor<Real>& sum, const Real& weight, int i, const Complex<Real>& z) {
+  KDSLASH_INLINE static void add_element(RunningSum<Real, 12>& sum, const Real& weight, int i, const Complex<Real>& z) {
     if constexpr (temporal) {
-      sum[temporal_half + i].add(weight + weight, z);
+      sum.add(temporal_half + i, weight + weight, z);
     } else {
-      sum[i].add(weight, z);
+      sum.add(i, weight, z);
       // e† has the inverse powers of i, and the 8 keeps them positive.
-      sum[6 + 3 * Gamma::partner(i / 3) + i % 3].add(weight, times_i(z, 8 - Gamma::power(i / 3) - sign_power));
+      sum.add(6 + 3 * Gamma::partner(i / 3) + i % 3, weight, times_i(z, 8 - Gamma::power(i / 3) - sign_power));
     }
   }
 };

@@ -28,6 +28,11 @@ struct DeviceTraits {
 #else
   static constexpr int vector_bytes = 16;
 #endif
+#if defined(__x86_64__) && !defined(__AVX512F__)
+  static constexpr int vector_registers = 16;
+#else
+  static constexpr int vector_registers = 32;
+#endif
 
 #if defined(KOKKOS_ENABLE_HIP)
   static constexpr int warp = Kokkos::Impl::HIPTraits::WarpSize;

@@ -66,6 +66,7 @@ class Fermions {
   template <int lanes>
   KDSLASH_INLINE auto load_neighbour(int index) const {
     if constexpr (Store::template in_place<lanes>) {
+      prefetch_next(index);
       return Scaled<const Value<lanes>&, Real<lanes>>{view<lanes>(index), broadcast<Real<lanes>>(1)};
     } else {
       return as_neighbour<lanes>(fetch<lanes>(index));
@@ -88,7 +89,7 @@ class Fermions {
     return records_.template view<Value<lanes>>(index);
   }
 
-  KDSLASH_INLINE void prefetch_next(int index) const { records_.prefetch_next(index); }
+  KDSLASH_INLINE void prefetch_next(int index) const { records_.template prefetch_next<Store::width>(index); }
   KDSLASH_INLINE void anticipate(int index) const { records_.anticipate(index); }
 
   // With `biased`, every real is too large by Store::bias.
@@ -137,7 +138,7 @@ class Fermions {
 };
 
 // Links and clover terms take the layout of the fermions that they act on.
-Layout fermion_layout(const Lattice& lattice, Precision precision);
+Layout fermion_layout(const Geometry& geometry, Precision precision);
 
 // A record holds a spinor or three complex numbers. A slice of any other size is cut into parts of three, the last one
 // filled with zeros, and part p of slice s is stored as slice s + p * slices. So vector algebra needs no kernels for

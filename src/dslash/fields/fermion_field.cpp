@@ -151,8 +151,13 @@ std::string_view name(Precision precision) {
   return precision == Precision::Double ? "double" : precision == Precision::Single ? "single" : "half";
 }
 
-Layout fermion_layout(const Lattice& lattice, Precision precision) {
-  return {lattice, with_precision(precision, [&]<Precision stored>() { return simd_lanes<stored>; })};
+Layout fermion_layout(const Geometry& geometry, Precision precision) {
+  return {geometry, with_precision(precision, [&]<Precision stored>() { return simd_lanes<stored>; })};
+}
+
+int vector_bytes_used(const Geometry& geometry, Precision precision) {
+  const int lanes = fermion_layout(geometry, precision).lanes;
+  return lanes == 1 ? 0 : lanes * (precision == Precision::Double ? 8 : 4);
 }
 
 std::span<const int> parities_of(const FermionField& field) {
@@ -184,7 +189,8 @@ FermionField::FermionField(const Lattice& lattice, FieldShape shape, Precision p
     throw Error(concat("a field has 1 to ", most, " spins and colours and 1 to ", max_slices, " slices, not ",
                        shape.spins, ", ", shape.colours, " and ", shape.slices));
   }
-  data_ = make_on_device<Data>(handle, Data{lattice, shape, precision, fermion_layout(lattice, precision), {}});
+  data_ = make_on_device<Data>(handle,
+                               Data{lattice, shape, precision, fermion_layout(geometry_of(lattice), precision), {}});
   require_indexable(lattice, (data_->stored_slices() + 1) / 2);
   with_format(*this, [&]<Precision stored, int count>() {
     using Store = typename Fermions<stored, count>::Store;

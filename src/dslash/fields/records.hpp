@@ -52,10 +52,7 @@ void with_lanes([[maybe_unused]] int lanes, const Function& f) {
 enum class Span : std::uint8_t { Unit, Normed };
 
 // `slots` records share an index: the legs of a site, or its two clover blocks.
-//
-// A host core reads memory faster from a few places at once than from one. So there a large field may be cut into
-// `parts` streams: a run of blocks holds the first part of each of its records, then the second, and so on.
-template <Precision precision, int reals, Span span, int slots = 1, int parts = 1>
+template <Precision precision, int reals, Span span, int slots = 1>
 class Records {
   static constexpr bool fixed = precision == Precision::Half;
   static constexpr bool normed = fixed && span == Span::Normed;
@@ -63,9 +60,6 @@ class Records {
   static constexpr int value_words = fixed ? reals / 2 : reals;
   static constexpr int words = value_words + (normed ? 1 : 0);
   static constexpr int word_bytes = sizeof(Word);
-  static constexpr int streams = DeviceTraits::gpu ? 1 : parts;
-  static constexpr int run_blocks = streams == 1 ? 1 : 43;  // so that streams start at different places in a page
-  static_assert(words % streams == 0);
 
   // A 16-bit number is q + 32768, where q = round(32767 v). As the low mantissa bits of the float 256, it makes
   // 257 + q / 32768, so neither direction needs a conversion between integer and float.
@@ -78,7 +72,10 @@ class Records {
   static constexpr int slot_bytes = width * words * word_bytes;
   static constexpr int bias = normed ? offset : 0;
   static constexpr int block_bytes = slots * slot_bytes;
-  static constexpr int stream_bytes = run_blocks * block_bytes / streams;  // from one part of a record to the next
+  // A host asks for memory this far beyond what it reads, since its own prefetcher cannot follow all the fields of a
+  // kernel. That is the next block, unless two would crowd the inner cache. The slots of such a block are read in
+  // order.
+  static constexpr int ahead = std::min(block_bytes, 3072);
 
   template <int lanes>
   using Real = Lanes<Scalar<precision>, lanes>;
@@ -87,9 +84,7 @@ class Records {
   template <int lanes>
   using Words = Array<Lanes<Word, lanes>, words>;
 
-  static std::int64_t bytes(std::int64_t count) {
-    return (count + run_blocks * width - 1) / (run_blocks * width) * run_blocks * block_bytes;
-  }
+  static std::int64_t bytes(std::int64_t count) { return (count + width - 1) / width * block_bytes; }
 
   // Zero bytes, which in a normed or floating-point field are zero values.
   static Storage allocate(const std::string& label, std::int64_t count) {
@@ -119,11 +114,28 @@ class Records {
   template <int lanes>
   static constexpr bool in_place = lanes > 1 && lanes == width && !fixed;
 
-  // The first part of such values, where it lies.
+  // Such values, where they lie.
   template <class As>
   KDSLASH_INLINE As& view(int index, int slot = 0) const {
-    static_assert(sizeof(As) == slot_bytes / streams);
+    static_assert(sizeof(As) == slot_bytes);
     return *reinterpret_cast<As*>(block(index, slot));
+  }
+
+  // Where a host finds the first vector of a record. The others follow at fixed offsets.
+  template <int lanes>
+  KDSLASH_INLINE char* first_word(unsigned index, int slot = 0) const {
+    return lanes == width ? block(index, slot) : column<word_bytes>(index, slot);
+  }
+
+  // One real of such a record, for a host that has no room for all of them. It must have no norm.
+  template <int lanes>
+  KDSLASH_INLINE static Real<lanes> real_at(const char* first_word, int i) {
+    const auto word = *reinterpret_cast<const Lanes<Word, lanes>*>(first_word + word_offset(fixed ? i / 2 : i));
+    if constexpr (fixed) {
+      return decode_real<lanes, false>(word, i % 2);
+    } else {
+      return word;
+    }
   }
 
   // A load is fetch() and then decode(). Only the second waits for memory.
@@ -132,7 +144,7 @@ class Records {
     Words<lanes> raw;
     if constexpr (lanes > 1) {
       const char* const start = first_word<lanes>(index, slot);
-      prefetch_next(index, slot);
+      prefetch_next<lanes>(index, slot);
       KDSLASH_UNROLL
       for (int i = 0; i < words; ++i) raw[i] = *reinterpret_cast<const Lanes<Word, lanes>*>(start + word_offset(i));
     } else {
@@ -183,10 +195,15 @@ class Records {
       prefetch_on_gpu(column<16>(index, slot) + first * width);
   }
 
-  // Lets a host start to load the same vectors of the next block, as each of its loads and stores does. Its own
-  // prefetcher cannot follow all the fields of a kernel, and is left to those that are cut into streams.
-  KDSLASH_INLINE void prefetch_next([[maybe_unused]] int index, [[maybe_unused]] int slot = 0) const {
-    if constexpr (streams == 1) prefetch<slot_bytes>(block(index, slot) + block_bytes);
+  // As each of a host's loads and stores does. Vectors that share a block each ask for their share of the next.
+  template <int lanes>
+  KDSLASH_INLINE void prefetch_next(unsigned index, int slot = 0) const {
+    prefetch<slot_bytes / width * lanes>(wanted_next<lanes>(index, slot));
+  }
+  template <int lanes>
+  KDSLASH_INLINE const char* wanted_next(unsigned index, int slot) const {
+    const unsigned lane = lanes == width ? 0 : index % width;
+    return block(index - lane, slot) + ahead + lane * (slot_bytes / width);
   }
 
   // With `biased`, every value is too large by `bias`.
@@ -195,12 +212,7 @@ class Records {
     if constexpr (fixed) {
       Value<lanes> value;
       KDSLASH_UNROLL
-      for (int i = 0; i < reals; ++i) {
-        const auto bits = i % 2 == 0 ? splice<0>(raw[i / 2], float_256) : splice<1>(raw[i / 2], float_256);
-        // Both constants of the second form are exact floats.
-        value[i] = normed ? bit_cast<Real<lanes>>(bits) - (biased ? 0 : offset)
-                          : bit_cast<Real<lanes>>(bits) * (1 / full_scale) - offset * (1 / full_scale);
-      }
+      for (int i = 0; i < reals; ++i) value[i] = decode_real<lanes, biased>(raw[i / 2], i % 2);
       return {value, normed ? bit_cast<Real<lanes>>(raw[words - 1]) : broadcast<Real<lanes>>(1)};
     } else {
       return {raw, broadcast<Real<lanes>>(1)};
@@ -224,7 +236,7 @@ class Records {
   KDSLASH_INLINE void put(int index, const Words<lanes>& raw, int slot = 0) const {
     if constexpr (lanes > 1) {
       char* const start = first_word<lanes>(index, slot);
-      prefetch_next(index, slot);
+      prefetch_next<lanes>(index, slot);
       KDSLASH_UNROLL
       for (int i = 0; i < words; ++i) *reinterpret_cast<Lanes<Word, lanes>*>(start + word_offset(i)) = raw[i];
     } else {
@@ -273,6 +285,14 @@ class Records {
   KDSLASH_INLINE static Scaled<Value<1>, Real<1>> rounded(const Value<1>& value) { return decode<1>(encode<1>(value)); }
 
  private:
+  // The 16-bit real in one half of a word.
+  template <int lanes, bool biased>
+  KDSLASH_INLINE static Real<lanes> decode_real(const Lanes<Word, lanes>& word, int half) {
+    const auto shifted = bit_cast<Real<lanes>>(half == 0 ? splice<0>(word, float_256) : splice<1>(word, float_256));
+    // Both constants of the second form are exact floats.
+    return normed ? shifted - (biased ? 0 : offset) : shifted * (1 / full_scale) - offset * (1 / full_scale);
+  }
+
   template <int lanes>
   KDSLASH_INLINE static Words<lanes> zero_words() {
     Words<lanes> raw;
@@ -283,25 +303,15 @@ class Records {
 
   // Where a host finds the first word of the records in a block, of which `index` is the first.
   KDSLASH_INLINE char* block(unsigned index, int slot) const {
-    const std::size_t runs = index / (run_blocks * width);
-    return data_ + runs * (streams - 1) * stream_bytes + std::size_t{index} * (block_bytes / streams / width) +
-           slot * (slot_bytes / streams);
+    return data_ + std::size_t{index} * (block_bytes / width) + slot * slot_bytes;
   }
 
-  template <int lanes>
-  KDSLASH_INLINE char* first_word(unsigned index, int slot) const {
-    return lanes == width ? block(index, slot) : column<word_bytes>(index, slot);
-  }
-
-  KDSLASH_INLINE static constexpr int word_offset(int word) {
-    return word / (words / streams) * stream_bytes + word % (words / streams) * word_bytes * width;
-  }
+  KDSLASH_INLINE static constexpr int word_offset(int word) { return word * word_bytes * width; }
 
   // Where a record's first pack would lie if it had `bytes` bytes. As a sum of two products, it takes a GPU three
   // instructions.
   template <int bytes>
   KDSLASH_INLINE char* column(unsigned index, int slot) const {
-    if constexpr (streams > 1) return block(index - index % width, slot) + index % width * bytes;
     char* const start = as_base(data_ + std::size_t{index / width} * (block_bytes - width * bytes));
     return as_base(start + std::size_t{index} * bytes) + static_cast<unsigned>(slot * slot_bytes);
   }

@@ -4,7 +4,7 @@
 #include "fields/fermion_data.hpp"
 #include "halo/exchange.hpp"
 #include "lattice/faces.hpp"
-#include "lattice/lane_maps.hpp"
+#include "lattice/neighbours.hpp"
 
 namespace kdslash {
 
@@ -19,7 +19,7 @@ struct FacePacker {
   FacePointers outgoing;
   Layout layout;
   Faces faces;
-  const LaneMaps* maps;  // which only a host reads
+  const Neighbours* neighbours;  // which only a host reads
   int parity;            // of the field
   int dagger;            // 1 for D†
   Divisor slices = Divisor(field.slices());
@@ -84,7 +84,7 @@ struct FacePacker {
       const Place place = {group_at(p, layout.cell), slice, 0};
       if (layout.cells[axis] == 1) return pack_item<lanes>(face, index, place);
       const int count = lanes / layout.cells[axis];
-      const LaneOrder& order = maps->order(colour_of(p, parity), axis);
+      const LaneOrder& order = neighbours->orders[colour_of(p, parity)][axis];
       const auto words = Face::Store::template encode<lanes>(to_reals(projected<lanes>(face, place)));
       for (int i = 0; i < count; ++i) {
         typename Face::Store(outgoing[face])

@@ -11,6 +11,7 @@
 
 #include <tuple>
 
+#include "kdslash/geometry.hpp"
 #include "lattice/box.hpp"
 
 namespace kdslash {
@@ -43,7 +44,7 @@ struct Layout {
 
   Layout() = default;
   // Takes `width` lanes, a power of two. Even extents allow 8 at least, and 16 if one of them is a multiple of 4.
-  Layout(const Lattice& lattice, int width) : cell(to_point(lattice.local())), cells{1, 1, 1, 1}, lanes(1) {
+  Layout(const Geometry& lattice, int width) : cell(to_point(lattice.local())), cells{1, 1, 1, 1}, lanes(1) {
     // A cut that leaves an odd extent comes last, since the first of them adds no lanes. Partitioned axes come late,
     // which leaves the most interior groups, and long ones early, which leaves the fewest hops between cells.
     const auto merit = [&](int axis) {
@@ -56,7 +57,7 @@ struct Layout {
       cells = cells.with(axis, cells[axis] * 2);
       lanes = cells.x * cells.y * cells.z * cells.t / (parity_shift(cell) == 1 ? 1 : 2);
     }
-    groups = static_cast<int>(lattice.local_volume() / 2 / lanes);
+    groups = static_cast<int>(volume(lattice.local()) / 2 / lanes);
     of_cell = Digits(cell);
     of_cells = Digits(lane_extents());
   }

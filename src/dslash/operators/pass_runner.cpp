@@ -30,7 +30,7 @@ int batch_of(const Stencil& stencil, const OperatorOptions& options) {
 }
 
 PassContext geometry(const Lattice& lattice, const Description& action, const OperatorOptions& options) {
-  const Layout layout = fermion_layout(lattice, options.precision);
+  const Layout layout = fermion_layout(geometry_of(lattice), options.precision);
   std::array<bool, 4> active = {};
   for (int axis = 0; axis < 4; ++axis) active.at(axis) = lattice.partitioned(axis) && action.stencil.hops_along(axis);
   PassContext context = {.lattice = lattice,
@@ -40,9 +40,11 @@ PassContext geometry(const Lattice& lattice, const Description& action, const Op
                          .batch = batch_of(action.stencil, options),
                          .boundary = boundary_factors(options),
                          .stencil = action.stencil};
-  std::array<bool, 8> negative = {};
-  for (int side = 0; side < 8; ++side) negative.at(side) = context.edge_factor(side) == -1.0;
-  if (!DeviceTraits::gpu) context.lane_maps.emplace(layout, negative, action.stencil.family == Family::Staggered);
+  if constexpr (!DeviceTraits::gpu) {
+    Neighbours::Legs legs = {action.stencil.improved ? 16 : 8, action.stencil.family == Family::Staggered, {}};
+    for (int side = 0; side < 8; ++side) legs.negative.at(side) = context.edge_factor(side) == -1.0;
+    context.neighbours.emplace(layout, context.faces, context.slices, legs);
+  }
   return context;
 }
 

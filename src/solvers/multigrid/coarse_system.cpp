@@ -21,7 +21,7 @@ struct Target {
 };
 
 Target target_of(const FermionField& out, float factor, const FermionField* x, const CoarseOperator::Shift& of_x) {
-  return {Layout(out.lattice(), 1),
+  return {Layout(geometry_of(out.lattice()), 1),
           static_cast<int>(out.sites()),
           out.shape().slices,
           out.shape().colours / 3,

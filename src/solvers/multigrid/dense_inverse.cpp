@@ -18,7 +18,7 @@ struct EvenSites {
   Layout order;
   CoarseSites sites;
 
-  explicit EvenSites(const FermionField& field) : order(field.lattice(), 1), sites(field) {}
+  explicit EvenSites(const FermionField& field) : order(geometry_of(field.lattice()), 1), sites(field) {}
   KDSLASH_INLINE Operand operator[](int number) const { return sites.at(order.point(number, 0, 0)); }
 };
 

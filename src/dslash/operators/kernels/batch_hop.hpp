@@ -9,8 +9,8 @@ namespace kdslash {
 // With n threads for a site, the one whose first source is s has s, s + n, s + 2 n and so on. So neighbouring threads
 // read neighbouring records.
 template <Precision precision, class Stencil, bool ghosts, int sources>
-class BatchHop : public OwnLegs<precision, 1, Stencil, true, ghosts> {
-  using Own = OwnLegs<precision, 1, Stencil, true, ghosts>;
+class BatchHop : public OwnLegs<precision, Stencil, true, ghosts> {
+  using Own = OwnLegs<precision, Stencil, true, ghosts>;
   using Spin = typename Stencil::Spin;
   using Input = Fermions<precision, Spin::count>;
 

@@ -20,11 +20,11 @@ class Boundary {
                pass.halo.of_input,
                context.layout,
                context.faces,
-               maps_of(context),
+               neighbours_of(context),
                1 - pass.parity,
                pass.dagger == Dagger::Yes ? 1 : 0},
-        result_{Field(pass.out),  pass.halo.of_result, context.layout, context.faces,
-                maps_of(context), pass.parity,         input_.dagger},
+        result_{Field(pass.out),        pass.halo.of_result, context.layout, context.faces,
+                neighbours_of(context), pass.parity,         input_.dagger},
         ghosts_(pass.halo.ghosts),
         handshake_(pass.halo.handshake),
         part_(pass.halo.part),
@@ -80,32 +80,41 @@ class Boundary {
     }
   }
 
-  // On a host, a group's neighbour along a leg that leaves the rank, as record 0 of a field of one block.
-  using StandIn = Array<Lanes<Scalar<precision>, simd_lanes<precision>>, 2 * Spin::count>;
-
-  KDSLASH_INLINE static Field field_of(StandIn& block) { return Field({reinterpret_cast<Pack*>(&block)}); }
+  // On a host, a group's neighbour along a leg that leaves the rank, as a record like those of the input.
+  struct StandIn {
+    char* first_word;  // in `block`, or among the ghosts if they are such records already
+    Array<Lanes<Scalar<precision>, simd_lanes<precision>>, 2 * Spin::count> block;
+  };
 
   // Where the axis is cut into cells, some lanes stay on the rank. Their neighbours are in the input, at `wrapped`.
   template <int lanes>
-  KDSLASH_INLINE void stand_in(StandIn& block, int number, Leg leg, const Site& site, int wrapped) const {
-    const Store stand_in = field_of(block).records();
+  KDSLASH_INLINE void stand_in(StandIn& made, int number, Leg leg, const Site& site, int wrapped) const {
+    const Store stand_in(reinterpret_cast<Pack*>(&made.block));
     const int axis = leg.axis, side = leg.side();
     const auto ghosts_at = [&](int index) {
       return Store::template padded<lanes>(Ghosts(ghosts_[side]).template fetch<lanes>(index),
                                            Spin::in_second_half(number));
     };
-    const int count = lanes / input_.layout.cells[axis];
-    if (count == lanes)
-      return stand_in.template put<lanes>(0, ghosts_at(ghost_index(site.point, leg, site.place.slice) * lanes));
+    made.first_word = stand_in.template first_word<lanes>(0);
+    if (input_.layout.cells[axis] == 1) {
+      const int index = ghost_index(site.point, leg, site.place.slice) * lanes;
+      if constexpr (Spin::face_count == Spin::count) {
+        made.first_word = Store(ghosts_[side]).template first_word<lanes>(index);
+      } else {
+        stand_in.template put<lanes>(0, ghosts_at(index));
+      }
+      return;
+    }
 
     using Index = LaneIndex<Lanes<Scalar<precision>, lanes>>;
+    const int count = lanes / input_.layout.cells[axis];
     auto words = input_.field.template fetch<lanes>(wrapped);
     const int beyond = site.point[axis] + leg.length - sense_of(side) * input_.layout.cell[axis];
     for (Point end = site.point.with(axis, beyond); reaches(side, end); end = input_.faces.one_box_on(side ^ 1, end)) {
       const int first = (input_.faces.index_in(side, end) * input_.field.slices() + site.place.slice) * count;
       Point within = end;
       const int cell = input_.locate(side, within);
-      const LaneOrder& order = input_.maps->order(colour_of(within, input_.parity), axis);
+      const LaneOrder& order = input_.neighbours->orders[colour_of(within, input_.parity)][axis];
       const Index position = in_lanes<Index>(order.positions) - cell * count;
       const auto ghosts = ghosts_at(first - first % lanes);
       KDSLASH_UNROLL
@@ -116,8 +125,8 @@ class Boundary {
   }
 
  private:
-  static const LaneMaps* maps_of(const PassContext& context) {
-    return context.lane_maps ? &*context.lane_maps : nullptr;
+  static const Neighbours* neighbours_of(const PassContext& context) {
+    return context.neighbours ? &*context.neighbours : nullptr;
   }
 
   // Whether a point that is measured from the neighbouring rank's nearest cell is on that rank.

@@ -88,8 +88,7 @@ struct FamilyKernels : Kernels {
         return f.template operator()<SiteHop<precision, SharedLegs<precision, split>>>();
     }
     if constexpr (simd_lanes<precision> > 1 && (fifth || family == Family::Wilson || family == Family::Clover)) {
-      const bool expands = precision == Precision::Half || context.links.packing != 18;
-      if (context.layout.lanes == simd_lanes<precision> && expands && (fifth || context.slices >= 4))
+      if (context.layout.lanes == simd_lanes<precision> && (fifth || context.slices >= 4))
         return f.template operator()<SiteHop<precision, SharedVectorLegs<precision>>>();
     }
     if constexpr (!DeviceTraits::gpu || !fifth) {
@@ -120,15 +119,13 @@ struct FamilyKernels : Kernels {
       }
     }
     with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
-      // Rare cases have one kernel for all links that must be expanded: a host that cannot fill its vectors or has
-      // none, and on a GPU twisted spinors on a split lattice.
-      constexpr bool stored = packing == 18 && precision != Precision::Half;
+      // On a GPU, twisted spinors on a split lattice are rare enough to have one kernel for all links.
+      constexpr bool rare = DeviceTraits::gpu && phased && split && count == 12;
       constexpr bool full = lanes > 1 && lanes == simd_lanes<precision>;
-      constexpr bool rare = DeviceTraits::gpu ? phased && split && count == 12 : !full && !stored;
       with_stencil<rare ? any_packing : packing>(context, [&]<class Stencil>() {
-        using Legs = std::conditional_t<DeviceTraits::gpu, OwnLegs<precision, 1, Stencil, phased, split>,
+        using Legs = std::conditional_t<DeviceTraits::gpu, OwnLegs<precision, Stencil, phased, split>,
                                         VectorLegs<precision, lanes, Stencil>>;
-        if constexpr (!full || !fifth || stored) f.template operator()<SiteHop<precision, Legs>>();
+        if constexpr (!full || !fifth) f.template operator()<SiteHop<precision, Legs>>();
       });
     });
   }
@@ -153,8 +150,7 @@ struct FamilyKernels : Kernels {
     with_hop(context, [&]<class Hop>() {
       const Hop hop(context, pass, shape);
       const int groups = shape.groups_per_team;
-      if constexpr (Fermions<precision, count>::Store::template in_place<Hop::lanes> &&
-                    std::is_same_v<AnyTerm, TwistTerm<precision, count>>) {
+      if constexpr (!DeviceTraits::gpu && std::is_same_v<AnyTerm, TwistTerm<precision, count>>) {
         const bool bare = pass.first.is_number() && pass.first.identity == 1 && pass.x.packs == nullptr;
         if (bare && pass.epilogue == nullptr)
           return launch<precision, NoTerm, Plain>(label, context, pass, hop, groups);

@@ -15,6 +15,7 @@ class SiteHop : public Legs {
   using Input = Fermions<precision, Spin::count>;
   using StandIns = typename Legs::StandIns;
   using Value = Vector<typename Legs::Real, Spin::count>;
+  using Sum = RunningSum<typename Legs::Real, Spin::count>;
 
  public:
   using Legs::Legs;
@@ -26,37 +27,46 @@ class SiteHop : public Legs {
     return sum;
   }
 
-  // `sum` is no part of the input.
-  KDSLASH_STAGE void write_sum(Value& sum, const Site& site) const {
+  // `result` is no part of the input.
+  KDSLASH_STAGE void write_sum(Value& result, const Site& site) const {
     StandIns stand_ins;
     if constexpr (!DeviceTraits::gpu) {
       if (site.faces != 0) Legs::make_stand_ins(stand_ins, site);
     }
-    KDSLASH_UNROLL
-    for (int i = 0; i < Spin::count; ++i) sum[i].re = sum[i].im = typename Legs::Real{};
-    add_legs(sum, site, stand_ins, std::make_integer_sequence<int, Legs::count>());
+    add_legs(result, site, stand_ins, std::make_integer_sequence<int, Legs::count>());
   }
 
  private:
   // A leg's number is a constant, so its gamma matrix turns into additions and subtractions at compile time.
   template <int... numbers>
-  KDSLASH_INLINE void add_legs(Value& sum, const Site& site, StandIns& stand_ins,
+  KDSLASH_INLINE void add_legs(Value& result, const Site& site, StandIns& stand_ins,
                                std::integer_sequence<int, numbers...> /*all*/) const {
-    // `in_memory` changes no result. It leaves a CPU's sum there, where its compiler would else run out of registers.
-    (add_leg<numbers>(Legs::lanes > 1 && numbers > 0 ? in_memory(sum) : sum, site, stand_ins), ...);
+    Sum sum(result);
+    if constexpr (!DeviceTraits::gpu && Spin::count == 3) {
+      // A host takes staggered legs in a loop, which unlike 16 copies fits its cache of decoded instructions. Short and
+      // long ones alternate, since memory serves two streams faster than one.
+      KDSLASH_ROLLED
+      for (int side = 0; side < 8; ++side) {
+        add_leg<0>(sum, site, stand_ins, side);
+        if constexpr (Legs::count > 8) add_leg<8>(sum, site, stand_ins, 8 + side);
+      }
+    } else {
+      (add_leg<numbers>(sum, site, stand_ins), ...);
+    }
+    sum.finish();
   }
 
   // Adds weight (1 ∓ γ_μ) U ψ from one neighbour. The projector has rank two, so only half of a spinor is multiplied by
   // U, and accumulate rebuilds the other half. The factor of a 16-bit ψ joins the weight, which saves 24 products.
-  template <int number>
-  KDSLASH_INLINE void add_leg(Value& sum, const Site& site, StandIns& stand_ins) const {
+  // `kind` is the leg's number, or in a loop that of the first leg.
+  template <int kind>
+  KDSLASH_INLINE void add_leg(Sum& sum, const Site& site, StandIns& stand_ins, int number = kind) const {
     const auto step = Legs::step(number, site);
-    const auto psi = Legs::template neighbour<number>(step, stand_ins);
+    const auto psi = Legs::template neighbour<kind>(step, stand_ins);
     auto half = Spin::template project<Input::bias>(number, psi.value);
-    Spin::template accumulate<number>(sum, Legs::weight(number, step, psi.scale),
-                                      Legs::link_times(number, site, step, half));
-    // Nor does this, which keeps AMD's compiler from loading for more than a few legs ahead.
-    if constexpr ((number + 1) % (Spin::count > 3 ? 2 : 4) == 0) finish_before_next_load<Spin::count>(sum);
+    Spin::template accumulate<kind>(sum, Legs::weight(number, step, psi.scale),
+                                    Legs::link_times(number, site, step, half));
+    sum.template end_leg<kind>();
   }
 };
 

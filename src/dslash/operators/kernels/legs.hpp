@@ -1,47 +1,30 @@
 // The legs of the hop: which site an item is, where its neighbours lie in the field, and their links.
 //
-// No leg takes a branch. One that leaves the rank wraps around to the other side, as on a periodic lattice, or along a
-// split axis ends at a ghost: see boundary.hpp. Its weight has the boundary's sign.
+// On a GPU no leg takes a branch. One that leaves the rank wraps around to the other side, as on a periodic lattice, or
+// along a split axis ends at a ghost: see boundary.hpp. Its weight has the boundary's sign. A host's legs are in
+// vector_legs.hpp.
 #pragma once
 
 #include "operators/kernels/boundary.hpp"
 
 namespace kdslash {
 
-// One leg from one site.
-template <class Real>
-struct Step {
-  int neighbour;  // its index in the input field; on a GPU, for a leg that `leaves`, among the ghosts
-  Real weight;    // anisotropy, boundary sign, staggered phase and the scale of the stored links
-  int links = 0;  // the index of the site's links; in temporal gauge, most t legs share one record of unit links
-  bool wraps = false;
-  bool leaves = false;
-};
-
-// Each thread follows its own legs. `phased` allows factors that are not real: twisted boundaries, or the phases of
-// HISQ's long links. A GPU has kernels of their own for those and for `ghosts`, so that the usual case pays nothing.
-// A host's legs are in vector_legs.hpp, and take only their routes from here.
-template <Precision precision, int width, class Stencil, bool phased, bool ghosts = true>
-class OwnLegs : public HopDefaults {
+// What the legs of all back ends have: the sites of a launch, their stencil and their input.
+template <Precision precision, class Stencil, bool ghosts>
+class HopSites : public HopDefaults {
  public:
   using Spin = typename Stencil::Spin;
-  using Real = Scalar<precision>;
-  static constexpr int lanes = width;
   static constexpr int count = Stencil::legs;
   static constexpr int packing = decltype(Stencil::links)::compiled_packing;
-  static constexpr bool for_phases = phased;
   static constexpr bool split = ghosts;
-  struct StandIns {};  // a host's
 
   std::conditional_t<split, Boundary<precision, Spin>, NoBoundary> boundary;
 
-  OwnLegs(const PassContext& context, const Pass& pass, const LaunchShape& shape)
+  HopSites(const PassContext& context, const Pass& pass, const LaunchShape& shape)
       : boundary(context, pass, shape.groups_per_team * context.site_items),
         stencil_(context, pass),
         in_(pass.in),
-        order_(context.layout, context.site_items, pass.parity, shape.blocking, first_site(context, pass)) {
-    for (int number = 0; number < count; ++number) plan_route(context, number);
-  }
+        order_(context.layout, context.site_items, pass.parity, shape.blocking, first_site(context, pass)) {}
 
   int items() const { return boundary.items(order_); }
 
@@ -55,25 +38,79 @@ class OwnLegs : public HopDefaults {
 
   KDSLASH_INLINE Place place(const TeamWork& work, int item) const { return site(work, item).place; }
 
+ protected:
+  // The anisotropy of a leg, times the scale of its stored links.
+  Scalar<precision> scale_of(const PassContext& context, int number) const {
+    return static_cast<Scalar<precision>>(context.weight(stencil_.leg(number).axis) * stencil_.scale(number));
+  }
+
+  // The factor of the boundary condition, where that is not real. A real one is a sign, which joins a leg's weight.
+  Complex<Scalar<precision>> phase_of(const PassContext& context, int number) const {
+    const auto edge = context.edge_factor(stencil_.leg(number).side());
+    return to_kernel<Scalar<precision>>(edge.imag() == 0 ? 1 : edge);
+  }
+
+  Stencil stencil_;
+  Fermions<precision, Spin::count> in_;
+  SiteOrder order_;
+
+ private:
+  // Along a split z or t, the first site lies just beyond the exterior ones, in the sense of the traversal.
+  static Point first_site(const PassContext& context, const Pass& pass) {
+    const auto along = [&](int axis) {
+      const int depth = context.faces.active(axis) ? context.stencil.depth : 0, extent = context.layout.cell[axis];
+      return (pass.traversal == Traversal::Ascending ? depth : extent - depth) % extent;
+    };
+    return {0, 0, along(2), along(3)};
+  }
+};
+
+// One leg from one site of a GPU.
+template <class Real>
+struct Step {
+  int neighbour;  // its index in the input field; for a leg that `leaves`, among the ghosts
+  Real weight;    // anisotropy, boundary sign, staggered phase and the scale of the stored links
+  int links = 0;  // the index of the site's links; in temporal gauge, most t legs share one record of unit links
+  bool wraps = false;
+  bool leaves = false;
+};
+
+// Each thread follows its own legs. `phased` allows factors that are not real: twisted boundaries, or the phases of
+// HISQ's long links. There are kernels of their own for those and for `ghosts`, so that the usual case pays nothing.
+template <Precision precision, class Stencil, bool phased, bool ghosts>
+class OwnLegs : public HopSites<precision, Stencil, ghosts> {
+  using Sites = HopSites<precision, Stencil, ghosts>;
+
+ public:
+  using Real = Scalar<precision>;
+  using Sites::boundary;
+  using Sites::count;
+  static constexpr int lanes = 1;
+  static constexpr bool for_phases = phased;
+  struct StandIns {};  // a host's
+
+  OwnLegs(const PassContext& context, const Pass& pass, const LaunchShape& shape) : Sites(context, pass, shape) {
+    for (int number = 0; number < count; ++number) plan_route(context, number);
+  }
+
   KDSLASH_INLINE Step<Real> step(int number, const Site& site) const {
     const int axis = stencil_.leg(number).axis;
     const Route& route = routes_[number];
     // As unsigned numbers, those below zero are too large as well, so one comparison tests both ends.
     const bool wraps = static_cast<unsigned>(site.point[axis] - route.first) >= route.span;
     const int distance = wraps ? route.wrapped.distance : route.inner.distance;
-    // Where a parity holds every other point along x, the index follows x / 2.
-    const int shift = order_.parity_shift();
-    const int offset = axis == 0 ? ((distance + (site.point.x & shift)) >> shift) * in_.slices() * lanes : distance;
+    // A field of one parity holds every other site along x, so there the index follows x / 2.
+    const int offset = axis == 0 ? ((distance + (site.point.x & 1)) >> 1) * in_.slices() : distance;
     const Real weight = wraps ? route.wrapped.weight : route.inner.weight;
-    const bool leaves = split && wraps && route.split;
+    const bool leaves = ghosts && wraps && route.split;
     int neighbour = in_.index(site.place) + offset;
-    if constexpr (DeviceTraits::gpu && split) {
+    if constexpr (ghosts) {
       const int ghost = boundary.ghost_index(site.point, stencil_.leg(number), site.place.slice);
       neighbour = leaves ? ghost : neighbour;
     }
     return {.neighbour = neighbour,
             .weight = stencil_.negative(number, site.point) ? -weight : weight,
-            .links = stencil_.links.record(site.place.group * lanes, /*inner_time=*/axis == 3 && !wraps),
+            .links = stencil_.links.record(site.place.group, /*inner_time=*/axis == 3 && !wraps),
             .wraps = wraps,
             .leaves = leaves};
   }
@@ -81,7 +118,7 @@ class OwnLegs : public HopDefaults {
   // ψ at the end of a leg.
   template <int number>
   KDSLASH_INLINE auto neighbour(const Step<Real>& step, StandIns& /*stand_ins*/) const {
-    if constexpr (split) {
+    if constexpr (ghosts) {
       return in_.template as_neighbour<1>(
           boundary.template fetch<number>(step.neighbour, step.leaves, stencil_.leg(number).side()));
     } else {
@@ -98,17 +135,21 @@ class OwnLegs : public HopDefaults {
   template <class Spins>
   KDSLASH_INLINE Spins link_times(int number, const Site& /*site*/, const Step<Real>& step, Spins spins) const {
     if constexpr (phased) spins = times(step.wraps ? phases_[number] : Complex<Real>{1, 0}, spins);
-    return stencil_.template link_times<lanes, phased>(number, stencil_.leg(number).side(), step.links, spins);
+    return stencil_.template link_times<1, phased>(number, stencil_.leg(number).side(), step.links, spins);
   }
 
  protected:
-  // U with its phases, for a GPU's kernels that use it several times.
+  using Sites::in_;
+  using Sites::stencil_;
+
+  // U with its phases, for kernels that use it several times.
   KDSLASH_INLINE Matrix<Real> link(int number, const Step<Real>& step) const {
     const Matrix<Real> stored = stencil_.link(number, stencil_.leg(number).side(), step.links);
     if (!any_phase_ || !step.wraps) return stored;
     return {times(phases_[number], stored)};
   }
 
+ private:
   // What the host works out for one leg, once for all sites. The `span` coordinates from `first` on go the `inner` way,
   // and the others the `wrapped` one.
   struct Route {
@@ -123,41 +164,22 @@ class OwnLegs : public HopDefaults {
     bool split;  // whether the wrapped way leaves the rank
   };
 
-  // Along a split z or t, the first site lies just beyond the exterior ones, in the sense of the traversal.
-  static Point first_site(const PassContext& context, const Pass& pass) {
-    const auto along = [&](int axis) {
-      const int depth = context.faces.active(axis) ? context.stencil.depth : 0, extent = context.layout.cell[axis];
-      return (pass.traversal == Traversal::Ascending ? depth : extent - depth) % extent;
-    };
-    return {0, 0, along(2), along(3)};
-  }
-
   void plan_route(const PassContext& context, int number) {
-    const int axis = stencil_.leg(number).axis;
-    const Point& cell = context.layout.cell;
-    const int stride = axis == 0 ? 1 : group_at(Point{}.with(axis, 1), cell) * context.slices * lanes;
-    const int extent = cell[axis];
-    // Only a host's cells can be so thin that a leg passes over whole ones.
-    const int length = stencil_.leg(number).length % extent;
-
-    // `context.weight` is the anisotropy. The factor at the edge is that of the boundary condition. A real one joins
-    // the weight, and any other is kept as a phase.
-    const Real scale = static_cast<Real>(context.weight(axis) * stencil_.scale(number));
-    const auto edge = context.edge_factor(stencil_.leg(number).side());
-    const bool real = edge.imag() == 0;
-    if constexpr (phased) phases_[number] = to_kernel<Real>(real ? 1 : edge);
-    any_phase_ = any_phase_ || !real;
+    const auto [axis, length] = stencil_.leg(number);
+    const Point& extents = context.layout.cell;
+    const int stride = axis == 0 ? 1 : group_at(Point{}.with(axis, 1), extents) * context.slices;
+    const Real scale = Sites::scale_of(context, number);
+    const Complex<Real> phase = Sites::phase_of(context, number);
+    if constexpr (phased) phases_[number] = phase;
+    any_phase_ = any_phase_ || phase.im != 0;
     routes_[number] = {.first = std::max(-length, 0),
-                       .span = static_cast<unsigned>(extent - std::abs(length)),
+                       .span = static_cast<unsigned>(extents[axis] - std::abs(length)),
                        .inner = {length * stride, scale},
-                       .wrapped = {(length + (length > 0 ? -extent : extent)) * stride,
-                                   real ? static_cast<Real>(edge.real()) * scale : scale},
+                       .wrapped = {(length + (length > 0 ? -extents[axis] : extents[axis])) * stride,
+                                   context.edge_factor(stencil_.leg(number).side()) == -1.0 ? -scale : scale},
                        .split = context.faces.active(axis)};
   }
 
-  Stencil stencil_;
-  Fermions<precision, Spin::count> in_;
-  SiteOrder order_;
   Array<Route, count> routes_;
   Array<Complex<Real>, phased ? count : 1> phases_ = {};  // of the wrapped ways
   bool any_phase_ = false;
@@ -166,8 +188,8 @@ class OwnLegs : public HopDefaults {
 // On a GPU with several slices a site, the team follows each site's legs once, and keeps them in scratch for all of its
 // slices. So links are loaded and expanded once, and their compression and phases can be run-time values.
 template <Precision precision, bool ghosts>
-class SharedLegs : public OwnLegs<precision, 1, WilsonStencil<precision, any_packing>, true, ghosts> {
-  using Own = OwnLegs<precision, 1, WilsonStencil<precision, any_packing>, true, ghosts>;
+class SharedLegs : public OwnLegs<precision, WilsonStencil<precision, any_packing>, true, ghosts> {
+  using Own = OwnLegs<precision, WilsonStencil<precision, any_packing>, true, ghosts>;
 
  public:
   using Real = Scalar<precision>;

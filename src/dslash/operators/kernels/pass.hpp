@@ -4,7 +4,7 @@
 #include "fields/epilogue.hpp"
 #include "halo/split_hop.hpp"
 #include "lattice/faces.hpp"
-#include "lattice/lane_maps.hpp"
+#include "lattice/neighbours.hpp"
 #include "operators/actions/description.hpp"
 #include "operators/setup/clover_field.hpp"
 #include "operators/setup/links.hpp"
@@ -55,7 +55,7 @@ struct PassContext {
   std::array<std::complex<double>, 4> boundary;  // the factors of a forward hop across the global edges
   Stencil stencil;
   std::string interior_label = {}, exterior_label = {}, on_site_label = {};  // for tools
-  std::optional<LaneMaps> lane_maps = {};                                    // on a host
+  std::optional<Neighbours> neighbours = {};                                    // on a host
   PackedLinks links = {};
   PackedLinks long_links = {};
   CloverField clover = {};

@@ -5,10 +5,11 @@
 
 namespace kdslash {
 
-// For a host's pass out = D in. A host keeps the hop's sum in memory anyway, so the output field can be that memory.
+// For a host's pass out = D in. It keeps most of the hop's sum in memory, and the output field can be that memory.
 struct NoTerm {
   static constexpr Staging staging = Staging::None;
   NoTerm(const PassContext& /*context*/, const Pass& /*pass*/) {}
+  KDSLASH_INLINE static const auto& finish(const Place& /*place*/, const auto& hop) { return hop; }
 };
 
 template <class Hop, class Term, class Store>
@@ -43,10 +44,10 @@ struct PassKernel {
       output.anticipate(site.place);
       if (site.faces == Site::skipped) return;
       const auto finish = [&](const Place& place, const auto& sum) KDSLASH_INLINE_LAMBDA {
-        if constexpr (!std::is_same_v<Term, NoTerm>) output(place, term.finish(place, sum));
+        output(place, term.finish(place, sum));
         hop.boundary.stored(place, site.faces);
       };
-      if constexpr (std::is_same_v<Term, NoTerm>) {
+      if constexpr (std::is_same_v<Term, NoTerm> && decltype(output.out)::Store::template in_place<Hop::lanes>) {
         const int index = output.out.index(site.place);
         output.out.prefetch_next(index);
         hop.write_sum(output.out.template view<Hop::lanes>(index), site);

@@ -31,7 +31,7 @@ struct ProjectedSpin {
   }
 
   template <int leg, class Real, class Half>
-  KDSLASH_INLINE static void accumulate(Spinor<Real>& sum, const Real& weight, const Half& half) {
+  KDSLASH_INLINE static void accumulate(RunningSum<Real, 12>& sum, const Real& weight, const Half& half) {
     Projector<leg>::accumulate(sum, weight, half);
   }
 };
@@ -52,8 +52,8 @@ struct WholeSpin {
   }
 
   template <int leg, class Real, class Spins>
-  KDSLASH_INLINE static void accumulate(Vector<Real, count>& sum, const Real& weight, const Spins& psi) {
-    for_each_element(psi, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA { sum[i].add(weight, z); });
+  KDSLASH_INLINE static void accumulate(RunningSum<Real, count>& sum, const Real& weight, const Spins& psi) {
+    for_each_element(psi, [&](int i, const Complex<Real>& z) KDSLASH_INLINE_LAMBDA { sum.add(i, weight, z); });
   }
 };
 
@@ -113,9 +113,7 @@ struct StaggeredStencil : Short {
   }
 
   // Ranks start at even coordinates, so local ones give the global phase.
-  KDSLASH_INLINE static bool negative(int number, const Point& p) {
-    return negative_staggered_phase(axis_of(number % 8), p) != (number % 2 != 0);
-  }
+  KDSLASH_INLINE static bool negative(int number, const Point& p) { return negative_staggered_leg(number % 8, p); }
 
   KDSLASH_INLINE Matrix<Scalar<precision>> link(int number, int side, int index) const {
     if (!improved || number < 8) return Short::link(number, side, index);

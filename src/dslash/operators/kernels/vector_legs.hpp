@@ -1,107 +1,118 @@
 // The legs of a host's hop, where each number is a SIMD vector with one site in each lane (see layout.hpp).
 //
-// They follow the routes of OwnLegs within a cell. Most of them have a weight of 1 and no phase, and find their
-// neighbour in the same lane. Whatever the others need is done to the projected ψ, behind one branch.
+// Most of them find their neighbour in the same lane, and have no phase. Whatever the others need is done to the
+// projected ψ, behind one branch.
 #pragma once
 
 #include "operators/kernels/legs.hpp"
 
 namespace kdslash {
 
-template <class T>
-struct LaneStep : Step<T> {
-  const LaneWay& way;
+// One leg from one group.
+struct LaneStep {
+  int number;
+  const Neighbour& end;
+  int neighbour;  // its index in the input field
+  int links;      // as in Step
 };
 
 template <Precision precision, int width, class Stencil>
-class VectorLegs : public OwnLegs<precision, width, Stencil, true> {
-  using Own = OwnLegs<precision, width, Stencil, true>;
+class VectorLegs : public HopSites<precision, Stencil, true> {
+  using Sites = HopSites<precision, Stencil, true>;
   using T = Scalar<precision>;
   // A half spinor leaves no register for a weight, so that goes into ψ. But the norm of a 16-bit ψ needs one anyway.
   static constexpr bool weighs_psi = Stencil::Spin::count > 3 && precision != Precision::Half;
 
  public:
-  using typename Own::Spin;
   using Real = Lanes<T, width>;
-  using StandIns = Array<typename Boundary<precision, Spin>::StandIn, Own::count>;
+  using Sites::boundary;
+  using Sites::count;
+  using StandIns = Array<typename Boundary<precision, typename Stencil::Spin>::StandIn, count>;
+  static constexpr int lanes = width;
+  static constexpr bool for_phases = true;
 
   VectorLegs(const PassContext& context, const Pass& pass, const LaunchShape& shape)
-      : Own(context, pass, shape), maps_(&*context.lane_maps), parity_(pass.parity) {}
-
-  KDSLASH_INLINE bool advance(Site& site) const { return this->order_.advance(site, this->boundary.keeps_rows()); }
-
-  // The boundary's factor is left to the way, since it differs between lanes.
-  KDSLASH_INLINE LaneStep<T> step(int number, const Site& site) const {
-    Step<T> step = Own::step(number, site);
-    const LaneWay& way =
-        maps_->way(colour_of(site.point, parity_), this->stencil_.leg(number).side(), number >= 8, step.wraps);
-    const T weight = this->routes_[number].inner.weight;
-    step.weight = this->stencil_.negative(number, site.point) ? -weight : weight;
-    step.leaves = way.moves && this->routes_[number].split;
-    step.links = this->stencil_.links.record(site.place.group * width,
-                                             /*inner_time=*/this->stencil_.leg(number).axis == 3 && !way.moves);
-    return {step, way};
-  }
-
-  // A host copies an exterior site's ghosts ahead of its hop, which then has no branch for them.
-  KDSLASH_STAGE void make_stand_ins(StandIns& stand_ins, const Site& site) const {
-    for (int number = 0; number < Own::count; ++number) {
-      if (!this->routes_[number].split) continue;
-      if (const LaneStep<T> leg = step(number, site); leg.leaves)
-        this->boundary.template stand_in<width>(stand_ins[number], number, this->stencil_.leg(number), site,
-                                                leg.neighbour);
+      : Sites(context, pass, shape),
+        table_(context.neighbours.value().tables.at(pass.parity).data()),
+        ways_(context.neighbours.value().ways.data()) {
+    for (int number = 0; number < count; ++number) {
+      scales_[number] = Sites::scale_of(context, number);
+      phases_[number] = Sites::phase_of(context, number);
+      any_scale_ = any_scale_ || scales_[number] != 1;
     }
   }
 
-  template <int number>
-  KDSLASH_INLINE auto neighbour(const LaneStep<T>& step, StandIns& stand_ins) const {
-    const auto field = step.leaves ? this->boundary.field_of(stand_ins[number]) : this->in_;
-    return field.template load_neighbour<width>(step.leaves ? 0 : step.neighbour);
+  KDSLASH_INLINE bool advance(Site& site) const { return order_.advance(site, boundary.keeps_rows()); }
+
+  KDSLASH_INLINE LaneStep step(int number, const Site& site) const {
+    const Leg leg = stencil_.leg(number);
+    const Neighbour& end = table_[std::size_t{std::max(count, 8)} * site.place.group + number / 8 * 8 + leg.side()];
+    return {number, end, in_.index(site.place) + end.distance,
+            stencil_.links.record(site.place.group * lanes, /*inner_time=*/leg.axis == 3 && !end.moves)};
   }
 
-  KDSLASH_INLINE Real weight(int /*number*/, const LaneStep<T>& step, Real scale) const {
+  // A host finds an exterior site's ghosts ahead of its hop, which then has no branch for them.
+  KDSLASH_STAGE void make_stand_ins(StandIns& stand_ins, const Site& site) const {
+    for (int number = 0; number < count; ++number) {
+      if (const LaneStep leg = step(number, site); leg.end.leaves)
+        boundary.template stand_in<lanes>(stand_ins[number], number, stencil_.leg(number), site, leg.neighbour);
+    }
+  }
+
+  template <int kind>
+  KDSLASH_INLINE auto neighbour(const LaneStep& step, StandIns& stand_ins) const {
+    // One address, chosen ahead of the loads, or the compiler makes a choice for each of them.
+    char* const first =
+        step.end.leaves ? stand_ins[step.number].first_word : in_.records().template first_word<lanes>(step.neighbour);
+    const decltype(in_) field({reinterpret_cast<Pack*>(&in_memory(*first))});
+    return field.template load_neighbour<lanes>(0);
+  }
+
+  KDSLASH_INLINE Real weight(int number, const LaneStep& step, Real scale) const {
     if constexpr (weighs_psi) return broadcast<Real>(1);
-    if (step.way.plain) return step.weight * scale;
-    if constexpr (precision == Precision::Half) scale = permute(scale, in_lanes<LaneIndex<Real>>(step.way.from));
-    return step.weight * in_lanes<Real>(step.way.signs) * scale;
+    const LaneWay& way = ways_[step.end.way];
+    if constexpr (precision == Precision::Half) scale = permute(scale, in_lanes<LaneIndex<Real>>(way.from));
+    return scales_[number] * in_lanes<Real>(way.signs) * scale;
   }
 
   // The product refers to `spins`, which an irregular leg changes.
-  template <int count>
-  KDSLASH_INLINE auto link_times(int number, const Site& /*site*/, const LaneStep<T>& step,
-                                 Vector<Real, count>& spins) const {
+  template <int numbers>
+  KDSLASH_INLINE auto link_times(int number, const Site& /*site*/, const LaneStep& step,
+                                 Vector<Real, numbers>& spins) const {
     adjust(number, step, spins);
-    return this->stencil_.template link_times<width, true>(number, this->stencil_.leg(number).side(), step.links,
-                                                           spins);
+    return stencil_.template link_times<lanes, true>(number, stencil_.leg(number).side(), step.links, spins);
   }
 
  protected:
-  template <int count>
-  KDSLASH_INLINE void adjust(int number, const LaneStep<T>& step, Vector<Real, count>& spins) const {
-    // A ψ that is read in place has not asked for the next one, as a load does. Colour vectors are so small that their
-    // neighbours along x and y are still in the cache.
-    if (precision != Precision::Half && (count > 3 || this->stencil_.leg(number).axis >= 2))
-      this->in_.prefetch_next(step.neighbour);
-    if (step.way.moves || (weighs_psi && step.weight != 1)) [[unlikely]] {
-      const auto from = in_lanes<LaneIndex<Real>>(step.way.from);
+  using Sites::in_;
+  using Sites::order_;
+  using Sites::stencil_;
+
+  template <int numbers>
+  KDSLASH_INLINE void adjust(int number, const LaneStep& step, Vector<Real, numbers>& spins) const {
+    if (step.end.moves || (weighs_psi && any_scale_)) [[unlikely]] {
+      const LaneWay& way = ways_[step.end.way];
+      const auto from = in_lanes<LaneIndex<Real>>(way.from);
       KDSLASH_UNROLL
-      for (int i = 0; i < count; ++i) spins[i] = {permute(spins[i].re, from), permute(spins[i].im, from)};
-      if constexpr (weighs_psi) spins = times(Real(step.weight * in_lanes<Real>(step.way.signs)), spins);
-      if (this->any_phase_) [[unlikely]] {
-        const Real crosses = in_lanes<Real>(step.way.crosses);
-        const Complex<T> phase = this->phases_[number];
+      for (int i = 0; i < numbers; ++i) spins[i] = {permute(spins[i].re, from), permute(spins[i].im, from)};
+      if constexpr (weighs_psi) spins = times(Real(scales_[number] * in_lanes<Real>(way.signs)), spins);
+      if (const Complex<T> phase = phases_[number]; phase.im != 0) [[unlikely]] {
+        const Real crosses = in_lanes<Real>(way.crosses);
         spins = times(Complex<Real>{crosses * phase.re + (1 - crosses), crosses * phase.im}, spins);
       }
     }
   }
 
  private:
-  const LaneMaps* maps_;
-  int parity_;
+  const Neighbour* table_;
+  const LaneWay* ways_;
+  Array<T, count> scales_;
+  Array<Complex<T>, count> phases_;
+  bool any_scale_ = false;
 };
 
-// For compressed or 16-bit links and several slices a site. The team expands each site's links once, into scratch, as
-// SharedLegs does on a GPU.
+// For several slices a site. The team loads and expands each site's links once, into scratch, as SharedLegs does on a
+// GPU.
 template <Precision precision>
 class SharedVectorLegs : public VectorLegs<precision, simd_lanes<precision>, WilsonStencil<precision, any_packing>> {
   using Own = VectorLegs<precision, simd_lanes<precision>, WilsonStencil<precision, any_packing>>;
@@ -109,7 +120,7 @@ class SharedVectorLegs : public VectorLegs<precision, simd_lanes<precision>, Wil
  public:
   using Own::Own;
   using typename Own::Real;
-  using SiteLinks = Array<Array<Vector<Real, 3>, 3>, 8>;  // by leg and row
+  using SiteLinks = Array<Vector<Real, 9>, 8>;  // by leg
   struct Site : kdslash::Site {
     const SiteLinks* links;
   };
@@ -124,7 +135,7 @@ class SharedVectorLegs : public VectorLegs<precision, simd_lanes<precision>, Wil
         const int number = this->stencil_.leg(side).side();
         auto link = this->stencil_.links.template load<Own::lanes>(Own::step(number, site).links, side);
         KDSLASH_UNROLL
-        for (int i = 0; i < 9; ++i) (*links)[number][i / 3][i % 3] = {link[i].re, link[i].im};
+        for (int i = 0; i < 9; ++i) (*links)[number][i] = {link[i].re, link[i].im};
       }
     }
   }
@@ -137,9 +148,9 @@ class SharedVectorLegs : public VectorLegs<precision, simd_lanes<precision>, Wil
   KDSLASH_INLINE bool advance(Site& site) const { return ++site.place.slice < this->order_.slices().value(); }
 
   KDSLASH_INLINE auto link_times(int number, const Site& site, const auto& step, HalfSpinor<Real>& half) const {
-    using Rows = StoredRows<Real, 3, sizeof(Vector<Real, 3>)>;
+    using Rows = StoredRows<std::min(precision, Precision::Single), 18, Own::lanes, /*prefetches=*/false>;
     this->adjust(number, step, half);
-    return RowByRow<Rows, Real, 6>{Rows((*site.links)[number][0]), half};
+    return RowByRow<Rows, Real, 6>{Rows(reinterpret_cast<const char*>(&(*site.links)[number]), nullptr), half};
   }
 };
 

@@ -56,9 +56,46 @@ double rounding_allowance(const PackedLinks& links, const PackedLinks& long_link
 // Collective.
 double checked_defect(const GaugeField& gauge, const std::string& use);
 
-// Links are most of what a hop reads, so a host has them in several streams.
 template <Precision precision, int reals>
-using LinkRecords = Records<precision, reals, Span::Unit, 8, reals == 8 ? 2 : 3>;
+using LinkRecords = Records<precision, reals, Span::Unit, 8>;
+
+// A host's link where it lies, each real of which is loaded as a product comes to it. A third row that is not stored is
+// rebuilt and kept here.
+template <Precision precision, int reals, int lanes, bool prefetches = true>
+class StoredRows {
+  using Store = LinkRecords<precision, reals>;
+  using Real = Lanes<Scalar<precision>, lanes>;
+
+ public:
+  // `next` is the memory to ask for meanwhile.
+  KDSLASH_INLINE StoredRows(const char* first_word, const char* next) : first_(&in_memory(*first_word)), next_(next) {
+    KDSLASH_UNROLL
+    for (int column = 0; column < (18 - reals) / 2; ++column) {
+      third_[column] = third_row(*this, column);
+      in_register_now(third_[column].re);
+      in_register_now(third_[column].im);
+      if constexpr (DeviceTraits::vector_registers < 32) first_ = &in_memory(*first_);
+    }
+  }
+
+  KDSLASH_INLINE Complex<Real> operator()(int row, int column) const {
+    const int real = 6 * row + 2 * column;
+    if (real >= reals) return third_[column];
+    return {Store::template real_at<lanes>(first_, real), Store::template real_at<lanes>(first_, real + 1)};
+  }
+
+  // Asks for the part of `next` that goes with one real. Requests that are spread over the arithmetic like this are
+  // faster than a burst of them, for which a core has no room.
+  KDSLASH_INLINE void prefetch_beside(int real) const {
+    const int offset = real * (Store::slot_bytes / Store::width / reals) * lanes;
+    if (prefetches && real < reals && offset % 64 == 0) prefetch<1>(next_ + offset);
+  }
+
+ private:
+  const char* first_;
+  const char* next_;
+  Vector<Real, 3> third_;
+};
 
 // Only with `narrow` does any_packing include the narrow ones.
 template <Precision precision, int packing, bool narrow = precision == Precision::Half>
@@ -98,13 +135,14 @@ class Links {
   // The link times each colour vector of `spins`. A host's vectors get the product row by row.
   template <class Real, int count>
   KDSLASH_INLINE auto times(int index, int leg, const Vector<Real, count>& spins) const {
-    using Store = LinkRecords<precision, packing <= 0 ? 18 : packing>;
     constexpr int lanes = lanes_of<Real>;
     if constexpr (lanes == 1 || packing <= 0) {
       return apply_link(load<lanes>(index, leg), spins);
-    } else if constexpr (packing >= 12 && Store::template in_place<lanes>) {
-      using Rows = StoredRows<Real, packing / 6, Store::stream_bytes>;
-      return RowByRow<Rows, Real, count>{Rows(Store(data_).template view<typename Rows::Part>(index, leg)), spins};
+    } else if constexpr (packing == 18 || (packing == 12 && precision != Precision::Half)) {
+      using Rows = StoredRows<precision, packing, lanes>;
+      const LinkRecords<precision, packing> store(data_);
+      return RowByRow<Rows, Real, count>{
+          Rows(store.template first_word<lanes>(index, leg), store.template wanted_next<lanes>(index, leg)), spins};
     } else {
       return RowByRow<Matrix<Real>, Real, count>{load<lanes>(index, leg), spins};
     }
