@@ -33,6 +33,8 @@ struct DeviceTraits {
 #else
   static constexpr int vector_registers = 32;
 #endif
+  // Whether a hop waits for memory on a large lattice, so that 16-bit fields pay. With AVX2 they only draw level.
+  static constexpr bool waits_for_memory = gpu || vector_bytes >= 64;
 
 #if defined(KOKKOS_ENABLE_HIP)
   static constexpr int warp = Kokkos::Impl::HIPTraits::WarpSize;

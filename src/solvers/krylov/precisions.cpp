@@ -19,22 +19,23 @@ OperatorOptions narrow_options(OperatorOptions options, Precision precision) {
   return options;
 }
 
-// A GPU waits for memory, so the fewest bytes win. But where many slices share each link, 8 reals save next to nothing
-// and are less accurate than 12; temporal gauge makes links that they cannot store; and a small lattice waits for its
-// launches, whatever the precision. A host waits for its arithmetic, to which 16 bits add.
+// A large lattice waits for memory, so the fewest bytes win. But where many slices share each link, 8 reals save next
+// to nothing and are less accurate than 12; temporal gauge makes links that they cannot store; and a host takes too
+// long to expand them. A small lattice waits for a GPU's launches, or lies in a host's cache, whatever the precision.
 OperatorOptions sloppy_options(const Extents& local, const Action& action, OperatorOptions options,
                                std::optional<Precision> named, Precision narrowest) {
   // Staggered fermions have narrow links beside these.
   if (describe(action).schur.positive()) options.link_precision.reset();
   if (options.link_precision) return narrow_options(options, Precision::Half);
   const int slices = options.rhs * describe(action).slices.count;
-  const bool large = DeviceTraits::gpu && volume(local) * slices > 1 << 15;
+  const bool large = DeviceTraits::waits_for_memory && volume(local) * slices > 1 << 15;
   options.precision = named.value_or(large ? narrowest : Precision::Single);
   if (named) return options;
   if (!is_built(name(options.precision)))
     options.precision = is_built("single") ? Precision::Single : Precision::Double;
   const bool shares_links = slices >= (describe(action).stencil.improved ? 2 : 4);
-  if (large) options.reconstruct = !shares_links && !options.temporal_gauge ? Reconstruct::Eight : Reconstruct::Twelve;
+  const bool takes_eight = DeviceTraits::gpu && !shares_links && !options.temporal_gauge;
+  if (large) options.reconstruct = takes_eight ? Reconstruct::Eight : Reconstruct::Twelve;
   return options;
 }
 

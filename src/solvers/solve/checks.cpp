@@ -113,7 +113,8 @@ Extras extras_for(const Extents& local, const Action& action, const OperatorOpti
   const double twice_mass = usual.masses.empty() ? describe(action).schur.factor : 0;
   const bool light = twice_mass == 0 || LowSpectrum::is_light(twice_mass);
   const bool block = solver.method == Method::BlockCg || (light && may_take_block_cg(action, options, solver));
-  return {.single = may_turn || solver.method == Method::Multigrid || block || (usual.several() > 1 && !solver.sloppy),
+  return {.single = may_turn || solver.method == Method::Multigrid || block ||
+                    (DeviceTraits::gpu && usual.several() > 1 && !solver.sloppy),
           .narrow = (light || options.link_precision) && may_take_narrow_links(local, action, options, solver)};
 }
 

@@ -9,10 +9,11 @@ Operator for_task(const Operator& dirac, const SolveTask& task) {
 }
 
 // The run has no reliable updates, so whatever its precision leaves undone, each shift must do alone. That pays only
-// where it does so in 16 bits, at a quarter of the cost of double.
+// where a GPU does so in 16 bits, at a quarter of the cost of double.
 const Operator& shared_operator(const Operators& operators, bool named) {
   if (named) return operators.sloppy;
-  return operators.sloppy.options().precision == Precision::Half ? operators.single : operators.exact;
+  return DeviceTraits::gpu && operators.sloppy.options().precision == Precision::Half ? operators.single
+                                                                                      : operators.exact;
 }
 
 }  // namespace
