@@ -139,8 +139,8 @@ inline std::string identifier(std::string_view text) {
 using ActionTest = testing::TestWithParam<Action>;
 inline std::string action_label(const testing::TestParamInfo<Action>& info) { return identifier(name(info.param)); }
 
-// Local extents on which host kernels vectorise across sites at any vector width, and on which they cannot.
-inline std::array<Extents, 2> vector_and_scalar_extents(const Action& action) {
+// Local extents that a host cuts into even cells at any vector width, and into odd ones.
+inline std::array<Extents, 2> even_and_odd_cells(const Action& action) {
   if (is_improved(action)) return {{{8, 8, 8, 8}, {6, 4, 6, 6}}};
   if (std::holds_alternative<Staggered>(action)) return {{{8, 8, 8, 8}, {6, 6, 2, 10}}};
   return {{{4, 4, 4, 4}, {6, 2, 2, 6}}};

@@ -174,3 +174,12 @@ def test_tuning_keeps_its_cache_where_it_is_told(cache_folder: Path) -> None:
     assert not cache_folder.exists()
     run(f"bench {SMALL} --tune on")
     assert read_json(cache_folder / "tuning.json")
+
+
+def test_a_result_says_when_a_cpu_cannot_fill_its_vectors():
+    widest = report("info")["system"]["vector_bytes"]
+    outcome = run(f"bench --lattice 6x6x6x6 --precision double,single {QUICK} --json b.json")
+    widths = [result.get("vector_bytes") for result in read_json("b.json")["results"]]
+    assert widths == [None, 32 if widest == 64 else None]
+    assert ("vectors of 256 bits and not 512" in outcome.out) == (widest == 64)
+    assert "vector_bytes" not in report(f"bench --lattice 6x6x6x12 --precision single {QUICK}")["results"][0]

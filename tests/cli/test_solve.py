@@ -157,3 +157,10 @@ def test_the_propagator_holds_the_physical_solutions_and_the_correlator() -> Non
 )
 def test_what_cannot_be_solved_together_is_refused(options: str, cause: str) -> None:
     assert cause in run(f"{options} --lattice 4x4x4x4", status=2).err
+
+
+@pytest.mark.parametrize(("lattice", "large"), [("8x8x8x8", False), ("12x12x16x16", True)])
+def test_iterations_are_in_16_bits_where_they_wait_for_memory(lattice, large):
+    document = report(f"solve --gauge weak --lattice {lattice} --kappa 0.1 --tune off")
+    waits = large and (document["system"]["gpu"] or document["system"]["vector_bytes"] == 64)
+    assert (document["sloppy"], document["residual"] <= 1e-10) == ("half" if waits else "single", True)

@@ -16,10 +16,10 @@ using Split = ActionTest;
 
 // Time is antiperiodic, so along t the sign must appear at the lattice's edge and at no other face.
 TEST_P(Split, AgreesAlongEachAxisInEveryStorage) {
-  const auto [vector_extents, scalar_extents] = vector_and_scalar_extents(GetParam());
+  const auto [even_cells, odd_cells] = even_and_odd_cells(GetParam());
   for (int axis = 0; axis < 4; ++axis) {
-    expect_agreement(split_along(axis, scalar_extents), GetParam(), two_variants(GetParam()), all_storages);
-    expect_agreement(split_along(axis, vector_extents), GetParam(), {{Form::Full, Dagger::Yes}}, three_storages);
+    expect_agreement(split_along(axis, odd_cells), GetParam(), two_variants(GetParam()), all_storages);
+    expect_agreement(split_along(axis, even_cells), GetParam(), {{Form::Full, Dagger::Yes}}, three_storages);
   }
 }
 
@@ -58,7 +58,7 @@ TEST(SplitThreeLinkHop, AgreesWhereFacesOverlapMeetOrLeaveAGap) {
 TEST(SplitCovariantHop, AgreesInEveryDirection) {
   for (int direction = 0; direction < 8; ++direction) {
     const Covdev action = {.direction = direction};
-    for (const Extents& local : vector_and_scalar_extents(action)) {
+    for (const Extents& local : even_and_odd_cells(action)) {
       expect_agreement(split_along(direction % 4, local), action, two_variants(action), three_storages);
     }
   }

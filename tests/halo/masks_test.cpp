@@ -18,13 +18,13 @@ void expect_agreement_under_all_masks(const Extents& extents, const Action& acti
 using Partition = ActionTest;
 
 TEST_P(Partition, AgreesUnderAllSixteenMasks) {
-  const auto [vector_extents, scalar_extents] = vector_and_scalar_extents(GetParam());
-  expect_agreement_under_all_masks(vector_extents, GetParam(), two_variants(GetParam()), three_storages);
-  expect_agreement_under_all_masks(scalar_extents, GetParam(), two_variants(GetParam()), all_storages);
+  const auto [even_cells, odd_cells] = even_and_odd_cells(GetParam());
+  expect_agreement_under_all_masks(even_cells, GetParam(), two_variants(GetParam()), three_storages);
+  expect_agreement_under_all_masks(odd_cells, GetParam(), two_variants(GetParam()), all_storages);
 }
 
 TEST_P(Partition, AgreesInEveryFormAndStorageWithAllHalos) {
-  for (const Extents& extents : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& extents : even_and_odd_cells(GetParam())) {
     expect_agreement({MPI_COMM_WORLD, extents, {.partition = all_axes}}, GetParam(), all_variants(GetParam()),
                      all_storages);
   }
@@ -35,7 +35,7 @@ INSTANTIATE_TEST_SUITE_P(Halo, Partition, testing::ValuesIn(all_actions()), acti
 TEST(PartitionedFifthExtent, AgreesWhenOddOrLarge) {
   for (const int ls : {2, 5, 12, 64}) {
     const Mobius action = varying_mobius(ls);
-    for (const Extents& extents : vector_and_scalar_extents(action)) {
+    for (const Extents& extents : even_and_odd_cells(action)) {
       expect_agreement({MPI_COMM_WORLD, extents, {.partition = all_axes}}, action, two_variants(action),
                        three_storages);
     }

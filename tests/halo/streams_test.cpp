@@ -186,7 +186,7 @@ TEST_F(Peer, RanksMayDestroyOperatorsInAnyOrder) {
 
 TEST(NarrowFaces, HaveTheErrorOfTheirPrecision) {
   for (const Action& action : all_actions()) {
-    const Extents local = vector_and_scalar_extents(action)[is_improved(action) ? 1 : 0];
+    const Extents local = even_and_odd_cells(action)[is_improved(action) ? 1 : 0];
     const GaugeField gauge =
         random_gauge(lattice_of_parts(local, grid_along(3), {.partition = {false, false, false, true}}), gauge_seed);
     const Expected expected(gauge, {with_links(action, gauge), Form::Full}, field_seed, Coverage::Whole);

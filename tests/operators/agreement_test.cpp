@@ -7,7 +7,7 @@ namespace {
 using EveryOperator = ActionTest;
 
 TEST_P(EveryOperator, AgreesInEveryFormAndStorage) {
-  for (const Extents& extents : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& extents : even_and_odd_cells(GetParam())) {
     expect_agreement({MPI_COMM_WORLD, extents}, GetParam(), all_variants(GetParam()), all_storages);
   }
 }
@@ -30,7 +30,7 @@ TEST_P(EveryOperator, AgreesWithTheLeastExtentOnEachAxis) {
 }
 
 TEST_P(EveryOperator, AgreesWithPeriodicTime) {
-  for (const Extents& extents : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& extents : even_and_odd_cells(GetParam())) {
     expect_agreement({MPI_COMM_WORLD, extents}, GetParam(), two_variants(GetParam()), three_storages,
                      {.time_boundary = TimeBoundary::Periodic});
   }
@@ -44,7 +44,7 @@ Sites needed_sites(Form form, Sites out) {
 }
 
 TEST_P(EveryOperator, GivesOnOneParityWhatItGivesOnBoth) {
-  for (const Extents& extents : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& extents : even_and_odd_cells(GetParam())) {
     const Operator dirac = make_operator(random_gauge({MPI_COMM_WORLD, extents}, gauge_seed), GetParam());
     for (const Variant variant : all_variants(GetParam())) {
       const FermionField whole = applied(dirac, random_field(dirac), variant);
@@ -73,7 +73,7 @@ INSTANTIATE_TEST_SUITE_P(Kernels, EveryOperator, testing::ValuesIn(all_actions()
 TEST(CovariantHop, AgreesInEveryDirection) {
   for (int direction = 0; direction < 8; ++direction) {
     const Covdev action = {.direction = direction};
-    for (const Extents& extents : vector_and_scalar_extents(action)) {
+    for (const Extents& extents : even_and_odd_cells(action)) {
       expect_agreement({MPI_COMM_WORLD, extents}, action, all_variants(action), three_storages);
     }
   }
@@ -82,7 +82,7 @@ TEST(CovariantHop, AgreesInEveryDirection) {
 using TemporalGauge = ActionTest;
 
 TEST_P(TemporalGauge, LeavesEveryResultUnchanged) {
-  for (const Extents& extents : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& extents : even_and_odd_cells(GetParam())) {
     const Lattice lattice(MPI_COMM_WORLD, extents);
     expect_agreement(lattice, GetParam(), all_variants(GetParam()), all_storages, {.temporal_gauge = true});
     expect_agreement(lattice, GetParam(), two_variants(GetParam()), double_storage,
@@ -111,7 +111,7 @@ using SeveralSources = ActionTest;
 
 TEST_P(SeveralSources, GiveWhatSingleApplicationsGive) {
   constexpr int sources = 3;
-  for (const Extents& extents : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& extents : even_and_odd_cells(GetParam())) {
     const GaugeField gauge = random_gauge({MPI_COMM_WORLD, extents}, gauge_seed);
     const Operator several = make_operator(gauge, GetParam(), {.rhs = sources});
     const Operator single = make_operator(gauge, GetParam());

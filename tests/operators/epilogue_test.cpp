@@ -61,7 +61,7 @@ void expect_fused_as_in_steps(const Operator& dirac) {
 using Epilogues = ActionTest;
 
 TEST_P(Epilogues, RunOnceForEachSiteWithAndWithoutHalos) {
-  for (const Extents& local : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& local : even_and_odd_cells(GetParam())) {
     for (const std::array<bool, 4>& partition : {std::array<bool, 4>{}, {true, false, false, false}, all_axes}) {
       const GaugeField gauge = random_gauge(lattice_of_parts(local, grid_along(3), {.partition = partition}), 1);
       for (const Precision precision : precisions) {
@@ -74,7 +74,7 @@ TEST_P(Epilogues, RunOnceForEachSiteWithAndWithoutHalos) {
 
 // The tuner repeats a pass in every shape, and may keep any of them.
 TEST_P(Epilogues, GiveTheSameBitsWhileAndAfterTuning) {
-  const Extents local = vector_and_scalar_extents(GetParam())[0];
+  const Extents local = even_and_odd_cells(GetParam())[0];
   const GaugeField gauge = random_gauge(lattice_of_parts(local, grid_along(3)), 1);
   const Outcome expected = WithEpilogue(make_operator(gauge, GetParam(), {.precision = Precision::Single})).fused();
   const WithEpilogue tuned(make_operator(gauge, GetParam(), {.precision = Precision::Single, .tuner = Tuner()}));

@@ -21,7 +21,7 @@ GaugeField in_steps(const Lattice& lattice, std::uint64_t seed, int steps, doubl
 using NarrowLinks = ActionTest;
 
 TEST_P(NarrowLinks, AreWithinTheirToleranceAndNotMuchCloser) {
-  for (const Extents& local : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& local : even_and_odd_cells(GetParam())) {
     const GaugeField gauge = random_gauge(lattice_of_parts(local, grid_along(3)), gauge_seed);
     const Action action = with_links(GetParam(), gauge);
     const Operator dirac = make_operator(gauge, action, quarter);
@@ -34,7 +34,7 @@ TEST_P(NarrowLinks, AreWithinTheirToleranceAndNotMuchCloser) {
 
 // That tolerance would hide a fault in the long links, which weigh little.
 TEST_P(NarrowLinks, ThatNeedNoRoundingAgreeAsWideOnesDo) {
-  for (const Extents& local : vector_and_scalar_extents(GetParam())) {
+  for (const Extents& local : even_and_odd_cells(GetParam())) {
     for (const bool split : {false, true}) {
       const Lattice lattice = lattice_of_parts(local, grid_along(3), {.partition = {split, false, split, false}});
       const GaugeField gauge = in_steps(lattice, gauge_seed, 127, 1);

@@ -17,13 +17,13 @@ std::vector<Variant> variants_of(const Action& action) {
 
 class Production : public ActionTest {
  protected:
-  // On SIMD and scalar extents, and with some, all or no faces in the halo.
+  // On even and odd cells, and with some, all or no faces in the halo.
   static void expect_everywhere(const OperatorOptions& options) {
-    const auto [vector, scalar] = vector_and_scalar_extents(GetParam());
-    for (const Extents& local : {vector, scalar}) {
+    const auto [even, odd] = even_and_odd_cells(GetParam());
+    for (const Extents& local : {even, odd}) {
       const GaugeField gauge = random_gauge(lattice_of_parts(local, grid_along(2)), gauge_seed);
       const Agreement agreement(gauge, GetParam(), variants_of(GetParam()), options);
-      agreement.expect(gauge, GetParam(), local == scalar ? all_storages : three_storages);
+      agreement.expect(gauge, GetParam(), local == odd ? all_storages : three_storages);
       for (const std::array<bool, 4>& partition : {all_axes, {true, false, false, false}}) {
         const Lattice split = lattice_of_parts(local, grid_along(2), {.partition = partition});
         agreement.expect(random_gauge(split, gauge_seed), GetParam(), three_storages);

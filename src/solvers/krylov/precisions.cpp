@@ -28,7 +28,9 @@ OperatorOptions sloppy_options(const Extents& local, const Action& action, Opera
   if (describe(action).schur.positive()) options.link_precision.reset();
   if (options.link_precision) return narrow_options(options, Precision::Half);
   const int slices = options.rhs * describe(action).slices.count;
-  const bool large = DeviceTraits::waits_for_memory && volume(local) * slices > 1 << 15;
+  // A host's further sources find their links in its cache, and so do not make a small lattice wait for memory.
+  const int counted = DeviceTraits::gpu ? slices : slices / options.rhs;
+  const bool large = DeviceTraits::waits_for_memory && volume(local) * counted > 1 << 15;
   options.precision = named.value_or(large ? narrowest : Precision::Single);
   if (named) return options;
   if (!is_built(name(options.precision)))

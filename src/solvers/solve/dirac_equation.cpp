@@ -38,6 +38,7 @@ Plan Solver::Impl::plan() {
                                     : default_method(action_);
   return plan_for({.method = options.method.value_or(usual),
                    .narrow = halo_precision(operators.sloppy.options()) != Precision::Double,
+                   .half = operators.sloppy.options().precision == Precision::Half,
                    .deflates = deflates(),
                    .may_turn = may_turn && !needs_cg,
                    .sources = sources,

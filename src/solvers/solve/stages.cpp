@@ -8,13 +8,16 @@ namespace kdslash {
 namespace {
 
 // What multigrid costs, in iterations of BiCGStab or Cg on one source, as docs/multigrid.md measures it.
-double setup_work() { return build_info().gpu ? 3500 : 3000; }
+double setup_work(bool half) {
+  if (build_info().gpu) return 3500;
+  return half ? 4800 : 3000;
+}
 double solve_work() { return build_info().gpu ? 120 : 200; }
 
 // Like a skier who rents until the rent would have bought the skis, a solver turns to multigrid once its solves have
 // wasted, or plainly will waste, what the set-up costs. It counts iterations and reads no clock.
 int budget_before_multigrid(const Circumstances& given) {
-  return static_cast<int>(solve_work() + std::max(0.0, setup_work() - given.wasted) / given.sources);
+  return static_cast<int>(solve_work() + std::max(0.0, setup_work(given.half) - given.wasted) / given.sources);
 }
 
 // A sound set-up needs far fewer than 48 outer iterations. A poor one is improved, and the last is given longer.

@@ -40,6 +40,7 @@ using Plan = std::vector<Stage>;
 struct Circumstances {
   Method method;        // the one that was named, or else the usual one. Multigrid once that is set up
   bool narrow = false;  // whether the sloppy operator is narrower than the exact one
+  bool half = false;    // whether it is in 16 bits
   bool deflates = false;
   bool may_turn = false;      // whether Multigrid may take over
   int sources = 1;            // that iterate together
