@@ -38,6 +38,7 @@ class VectorLegs : public HopSites<precision, Stencil, true> {
     for (int number = 0; number < count; ++number) {
       scales_[number] = Sites::scale_of(context, number);
       phases_[number] = Sites::phase_of(context, number);
+      if (context.faces.active(stencil_.leg(number).axis)) split_legs_ |= 1U << number;
       any_scale_ = any_scale_ || scales_[number] != 1;
     }
   }
@@ -53,7 +54,8 @@ class VectorLegs : public HopSites<precision, Stencil, true> {
 
   // A host finds an exterior site's ghosts ahead of its hop, which then has no branch for them.
   KDSLASH_STAGE void make_stand_ins(StandIns& stand_ins, const Site& site) const {
-    for (int number = 0; number < count; ++number) {
+    for (unsigned left = split_legs_; left != 0; left &= left - 1) {
+      const int number = lowest_bit(left);
       if (const LaneStep leg = step(number, site); leg.end.leaves)
         boundary.template stand_in<lanes>(stand_ins[number], number, stencil_.leg(number), site, leg.neighbour);
     }
@@ -109,6 +111,7 @@ class VectorLegs : public HopSites<precision, Stencil, true> {
   Array<T, count> scales_;
   Array<Complex<T>, count> phases_;
   bool any_scale_ = false;
+  unsigned split_legs_ = 0;  // a bit for each along a split axis
 };
 
 // For several slices a site. The team loads and expands each site's links once, into scratch, as SharedLegs does on a
