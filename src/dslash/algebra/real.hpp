@@ -66,15 +66,15 @@ KDSLASH_INLINE Real reciprocal_root(Real x) {
   return 1 / x;
 }
 
-// The first numbers of a table, one in each lane.
+// The numbers of a table from `first` on, one in each lane.
 template <class Real, std::size_t count>
-KDSLASH_INLINE Real in_lanes(const Array<int, count>& table) {
+KDSLASH_INLINE Real in_lanes(const Array<int, count>& table, int first = 0) {
   if constexpr (is_vector<Real>) {
     Lanes<int, lanes_of<Real>> numbers;
-    memcpy(&numbers, &table, sizeof numbers);
+    memcpy(&numbers, &table[first], sizeof numbers);
     return convert_lanes<Real>(numbers);
   } else {
-    return static_cast<Real>(table[0]);
+    return static_cast<Real>(table[first]);
   }
 }
 

@@ -244,13 +244,18 @@ class Records {
     }
   }
 
-  // One lane of a host's vectors, as a record of its own.
-  template <int lanes>
-  KDSLASH_INLINE void put_lane(int index, const Words<lanes>& raw, int lane) const {
-    Words<1> one;
+  // Only the first `count` lanes of a host's vectors. That is a power of two below `lanes`, and divides `index`.
+  template <int lanes, int most = lanes / 2>
+  KDSLASH_INLINE void put_first(int index, const Words<lanes>& raw, int count) const {
+    if constexpr (most > 1) {
+      if (count < most) return put_first<lanes, most / 2>(index, raw, count);
+    }
+    char* const start = column<word_bytes>(index, 0);
     KDSLASH_UNROLL
-    for (int i = 0; i < words; ++i) one[i] = lane_of(raw[i], lane);
-    put<1>(index, one);
+    for (int i = 0; i < words; ++i) {
+      prefetch<1>(start + ahead + word_offset(i));
+      memcpy(start + word_offset(i), &raw[i], most * word_bytes);
+    }
   }
 
   template <int lanes>

@@ -20,8 +20,8 @@ struct FacePacker {
   Layout layout;
   Faces faces;
   const Neighbours* neighbours;  // which only a host reads
-  int parity;            // of the field
-  int dagger;            // 1 for D†
+  int parity;                    // of the field
+  int dagger;                    // 1 for D†
   Divisor slices = Divisor(field.slices());
 
   int items() const { return faces.all_sites() * field.slices(); }
@@ -85,12 +85,14 @@ struct FacePacker {
       if (layout.cells[axis] == 1) return pack_item<lanes>(face, index, place);
       const int count = lanes / layout.cells[axis];
       const LaneOrder& order = neighbours->orders[colour_of(p, parity)][axis];
-      const auto words = Face::Store::template encode<lanes>(to_reals(projected<lanes>(face, place)));
-      for (int i = 0; i < count; ++i) {
-        typename Face::Store(outgoing[face])
-            .template put_lane<lanes>((index * field.slices() + slice) * count + i, words,
-                                      order.lanes[cell * count + i]);
-      }
+      // The lanes of that cell come first.
+      using Index = LaneIndex<Lanes<Scalar<precision>, lanes>>;
+      const Index from = in_lanes<Index>(order.lanes, cell * count);
+      auto words = Face::Store::template encode<lanes>(to_reals(projected<lanes>(face, place)));
+      KDSLASH_UNROLL
+      for (int i = 0; i < static_cast<int>(sizeof words / sizeof words[0]); ++i) words[i] = permute(words[i], from);
+      typename Face::Store(outgoing[face])
+          .template put_first<lanes>((index * field.slices() + slice) * count, words, count);
     });
   }
 };

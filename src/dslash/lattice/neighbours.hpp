@@ -30,7 +30,7 @@ struct Neighbour {
 
 // The lanes, sorted by their cells' place along one axis. A face takes those of one place, which are then consecutive.
 struct LaneOrder {
-  LaneNumbers lanes;
+  Array<int, 32> lanes;   // with room to load a vector of them from any on
   LaneNumbers positions;  // the inverse
 };
 
