@@ -121,11 +121,12 @@ struct FamilyKernels : Kernels {
     with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
       // On a GPU, twisted spinors on a split lattice are rare enough to have one kernel for all links.
       constexpr bool rare = DeviceTraits::gpu && phased && split && count == 12;
-      constexpr bool full = lanes > 1 && lanes == simd_lanes<precision>;
+      // With full vectors, a host's 5D terms have had SharedVectorLegs.
+      constexpr bool shared = fifth && DeviceTraits::vector_bytes > 0 && lanes == simd_lanes<precision>;
       with_stencil<rare ? any_packing : packing>(context, [&]<class Stencil>() {
         using Legs = std::conditional_t<DeviceTraits::gpu, OwnLegs<precision, Stencil, phased, split>,
                                         VectorLegs<precision, lanes, Stencil>>;
-        if constexpr (!full || !fifth) f.template operator()<SiteHop<precision, Legs>>();
+        if constexpr (!shared) f.template operator()<SiteHop<precision, Legs>>();
       });
     });
   }

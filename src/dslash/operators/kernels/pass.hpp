@@ -55,7 +55,7 @@ struct PassContext {
   std::array<std::complex<double>, 4> boundary;  // the factors of a forward hop across the global edges
   Stencil stencil;
   std::string interior_label = {}, exterior_label = {}, on_site_label = {};  // for tools
-  std::optional<Neighbours> neighbours = {};                                    // on a host
+  std::optional<Neighbours> neighbours = {};                                 // on a host
   PackedLinks links = {};
   PackedLinks long_links = {};
   CloverField clover = {};
