@@ -83,7 +83,7 @@ class Divisor {
 
 // Takes natural indices apart without dividing.
 struct Digits {
-  PerAxis<Divisor> extents;
+  PerAxis<Divisor> extents = {};
 
   Digits() = default;
   explicit Digits(const Point& e) : extents{Divisor(e.x), Divisor(e.y), Divisor(e.z), Divisor(e.t)} {}

@@ -49,16 +49,13 @@ class Faces {
   }
 
   // Whether the neighbouring rank sees a local site in its face.
-  KDSLASH_INLINE bool has(int face, const Point& p) const {
-    const int axis = axis_of(face);
-    return active(axis) && (sense_of(face) > 0 ? p[axis] < depth_ : p[axis] >= extents_[axis] - depth_);
-  }
+  KDSLASH_INLINE bool has(int face, const Point& p) const { return leaves(p, axis_of(face), -sense_of(face) * depth_); }
 
   // Bit f is set if it does in face f.
   KDSLASH_INLINE unsigned faces_with(const Point& p) const {
     unsigned bits = 0;
     KDSLASH_UNROLL
-    for (int face = 0; face < 8; ++face) bits |= leaves(p, axis_of(face), -sense_of(face) * depth_) ? 1U << face : 0;
+    for (int face = 0; face < 8; ++face) bits |= has(face, p) ? 1U << face : 0;
     return bits;
   }
 

@@ -42,7 +42,7 @@ PassContext geometry(const Lattice& lattice, const Description& action, const Op
                          .stencil = action.stencil};
   if constexpr (!DeviceTraits::gpu) {
     Neighbours::Legs legs = {action.stencil.improved ? 16 : 8, action.stencil.family == Family::Staggered, {}};
-    for (int side = 0; side < 8; ++side) legs.negative.at(side) = context.edge_factor(side) == -1.0;
+    for (int side = 0; side < 8; ++side) legs.negative.at(side) = context.flips_sign(side);
     context.neighbours.emplace(layout, context.faces, context.slices, legs);
   }
   return context;

@@ -64,6 +64,12 @@ struct FamilyKernels : Kernels {
                          CloverTerm<precision, family == Family::Doublet>, TwistTerm<precision, count>>>;
   using Plain = Output<precision, count, false>;
 
+  // Whether the slices of a site can share its expanded links. A host needs full vectors for that.
+  static constexpr bool can_share_links(int lanes) {
+    const bool has_kernel = DeviceTraits::gpu || (lanes > 1 && lanes == simd_lanes<precision>);
+    return has_kernel && (fifth || family == Family::Wilson || family == Family::Clover);
+  }
+
   // Calls f.template operator()<Stencil>().
   template <int packing, class Function>
   static void with_stencil(const PassContext& context, const Function& f) {
@@ -83,13 +89,10 @@ struct FamilyKernels : Kernels {
     if constexpr (DeviceTraits::gpu && split) {
       if (!context.exchange) return with_hop<phased, false>(context, f);
     }
-    if constexpr (DeviceTraits::gpu && (fifth || family == Family::Wilson || family == Family::Clover)) {
-      if (fifth || context.slices >= 4)
-        return f.template operator()<SiteHop<precision, SharedLegs<precision, split>>>();
-    }
-    if constexpr (simd_lanes<precision> > 1 && (fifth || family == Family::Wilson || family == Family::Clover)) {
-      if (context.layout.lanes == simd_lanes<precision> && (fifth || context.slices >= 4))
-        return f.template operator()<SiteHop<precision, SharedVectorLegs<precision>>>();
+    if constexpr (can_share_links(simd_lanes<precision>)) {
+      using Legs = std::conditional_t<DeviceTraits::gpu, SharedLegs<precision, split>, SharedVectorLegs<precision>>;
+      if (can_share_links(context.layout.lanes) && (fifth || context.slices >= 4))
+        return f.template operator()<SiteHop<precision, Legs>>();
     }
     if constexpr (!DeviceTraits::gpu || !fifth) {
       if constexpr (DeviceTraits::gpu && phased) {
@@ -121,8 +124,7 @@ struct FamilyKernels : Kernels {
     with_lanes<precision>(context.layout.lanes, [&]<int lanes>() {
       // On a GPU, twisted spinors on a split lattice are rare enough to have one kernel for all links.
       constexpr bool rare = DeviceTraits::gpu && phased && split && count == 12;
-      // With full vectors, a host's 5D terms have had SharedVectorLegs.
-      constexpr bool shared = fifth && DeviceTraits::vector_bytes > 0 && lanes == simd_lanes<precision>;
+      constexpr bool shared = fifth && can_share_links(lanes);  // so with_hop never comes here
       with_stencil<rare ? any_packing : packing>(context, [&]<class Stencil>() {
         using Legs = std::conditional_t<DeviceTraits::gpu, OwnLegs<precision, Stencil, phased, split>,
                                         VectorLegs<precision, lanes, Stencil>>;

@@ -37,7 +37,6 @@ class SiteHop : public Legs {
   }
 
  private:
-  // A leg's number is a constant, so its gamma matrix turns into additions and subtractions at compile time.
   template <int... numbers>
   KDSLASH_INLINE void add_legs(Value& result, const Site& site, StandIns& stand_ins,
                                std::integer_sequence<int, numbers...> /*all*/) const {
@@ -51,6 +50,7 @@ class SiteHop : public Legs {
         if constexpr (Legs::count > 8) add_leg<8>(sum, site, stand_ins, 8 + side);
       }
     } else {
+      // A leg's number is a constant here, so its gamma matrix turns into additions and subtractions at compile time.
       (add_leg<numbers>(sum, site, stand_ins), ...);
     }
     sum.finish();

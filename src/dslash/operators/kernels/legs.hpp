@@ -176,7 +176,7 @@ class OwnLegs : public HopSites<precision, Stencil, ghosts> {
                        .span = static_cast<unsigned>(extents[axis] - std::abs(length)),
                        .inner = {length * stride, scale},
                        .wrapped = {(length + (length > 0 ? -extents[axis] : extents[axis])) * stride,
-                                   context.edge_factor(stencil_.leg(number).side()) == -1.0 ? -scale : scale},
+                                   context.flips_sign(stencil_.leg(number).side()) ? -scale : scale},
                        .split = context.faces.active(axis)};
   }
 

@@ -71,6 +71,8 @@ struct PassContext {
     return sense_of(leg) > 0 ? boundary.at(axis) : std::conj(boundary.at(axis));
   }
 
+  bool flips_sign(int leg) const { return edge_factor(leg) == -1.0; }
+
   // Whether a leg has a factor that is not real.
   bool phased() const {
     return long_links.phased || std::ranges::any_of(boundary, [](const auto& factor) { return factor.imag() != 0; });
