@@ -1,4 +1,5 @@
 // The list of stages, and the loop that follows it, on an equation whose stages end as a script says.
+#include "core/system.hpp"
 #include "residual.hpp"
 #include "solve/refinement.hpp"
 
@@ -96,6 +97,15 @@ TEST(Stages, MoreSourcesAndEarlierSolvesBringMultigridNearer) {
   given.wasted = wasted_of(1000);
   EXPECT_LT(4 * twelve, one);
   EXPECT_LT(plan_for(given).front().budget, twelve);
+}
+
+TEST(Stages, SourcesThatShareAGpusLaunchesCountForLess) {
+  Circumstances given = automatic;
+  given.sources = 12;
+  const int large = plan_for(given).front().budget;
+  given.sites = 8192;
+  const int small = plan_for(given).front().budget;
+  EXPECT_TRUE(build_info().gpu ? small > 3 * large : small == large) << small << " and " << large;
 }
 
 }  // namespace

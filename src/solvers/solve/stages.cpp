@@ -14,10 +14,18 @@ double setup_work(bool half) {
 }
 double solve_work() { return build_info().gpu ? 120 : 200; }
 
+// The cost of an iteration on all sources over that on one. A GPU's launches take as long as 65536 further sites would,
+// and the sources share them.
+double work_of_all(const Circumstances& given) {
+  const double launches = build_info().gpu ? 65536 : 0;
+  return (launches + given.sources * given.sites) / (launches + given.sites);
+}
+
 // Like a skier who rents until the rent would have bought the skis, a solver turns to multigrid once its solves have
 // wasted, or plainly will waste, what the set-up costs. It counts iterations and reads no clock.
 int budget_before_multigrid(const Circumstances& given) {
-  return static_cast<int>(solve_work() + std::max(0.0, setup_work(given.half) - given.wasted) / given.sources);
+  const double unpaid = setup_work(given.half) / work_of_all(given) - given.wasted / given.sources;
+  return static_cast<int>(solve_work() + std::max(0.0, unpaid));
 }
 
 // A sound set-up needs far fewer than 48 outer iterations. A poor one is improved, and the last is given longer.

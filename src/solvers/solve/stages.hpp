@@ -44,6 +44,7 @@ struct Circumstances {
   bool deflates = false;
   bool may_turn = false;      // whether Multigrid may take over
   int sources = 1;            // that iterate together
+  double sites = 1 << 20;     // of a rank
   double wasted = 0;          // iterations on one source that Multigrid would have saved in earlier solves
   int improvements = 0;       // that its null vectors have had
   bool narrow_links = false;  // whether Cg starts on them
