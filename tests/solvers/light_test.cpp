@@ -6,6 +6,7 @@
 #include "operators/actions/description.hpp"
 #include "residual.hpp"
 #include "solve/narrow_solver.hpp"
+#include "solve/shared_run.hpp"
 
 namespace kdslash::test {
 namespace {
@@ -189,6 +190,18 @@ TEST_F(Light, CloseMassesCostNoMoreFlopsThanInDouble) {
     return result.flops;
   };
   EXPECT_LE(flops(std::nullopt), flops(Precision::Double));
+}
+
+TEST_F(Light, BesideSixteenBitsMassesShareARunInSingleUnlessAHostHasSeveralLightOnes) {
+  LinkSource links(gauge);
+  const Operators operators(links, Staggered{.mass = 0}, {}, Precision::Half, {.single = true});
+  const auto precision_for = [&](const SolveTask& task) {
+    return shared_operator(operators, {}, task).options().precision;
+  };
+  const Precision of_light_ones = build_info().gpu ? Precision::Single : Precision::Double;
+  EXPECT_EQ(precision_for({.masses = {0.002, 0.05, 0.07}}), Precision::Single);
+  EXPECT_EQ(precision_for({.masses = {0.002, 0.003, 0.07}}), of_light_ones);
+  EXPECT_EQ(precision_for({.shifts = {0, 1e-4, 1}}), of_light_ones);
 }
 
 TEST_F(Light, ModesInSinglePrecisionDeflateAsThoseInDouble) {

@@ -113,8 +113,7 @@ Extras extras_for(const Extents& local, const Action& action, const OperatorOpti
   const double twice_mass = usual.masses.empty() ? describe(action).schur.factor : 0;
   const bool light = twice_mass == 0 || LowSpectrum::is_light(twice_mass);
   const bool block = solver.method == Method::BlockCg || (light && may_take_block_cg(action, options, solver));
-  return {.single = may_turn || solver.method == Method::Multigrid || block ||
-                    (DeviceTraits::gpu && usual.several() > 1 && !solver.sloppy),
+  return {.single = may_turn || solver.method == Method::Multigrid || block || (usual.several() > 1 && !solver.sloppy),
           .narrow = (light || options.link_precision) && may_take_narrow_links(local, action, options, solver)};
 }
 
@@ -153,9 +152,9 @@ double solver_memory(const Geometry& geometry, const Action& action, const Opera
   if (multigrid) bytes += multigrid_memory(geometry, options, solver_options.multigrid, sloppy.precision);
   if (task.several() < 2) return bytes;
   // The shared run has a source, five fields, and a solution and a direction for each shift. Masses take twice that.
-  const double shared = half_field(Precision::Double) +
-                        (5 + 2 * task.several()) *
-                            half_field(sloppy.precision == Precision::Half ? Precision::Single : Precision::Double);
+  const Precision widest =
+      DeviceTraits::gpu && sloppy.precision == Precision::Half ? Precision::Single : Precision::Double;
+  const double shared = half_field(Precision::Double) + (5 + 2 * task.several()) * half_field(widest);
   return bytes + (task.masses.empty() ? 1 : 2) * shared;
 }
 

@@ -42,6 +42,7 @@ Plan Solver::Impl::plan() {
                    .deflates = deflates(),
                    .may_turn = may_turn && !needs_cg,
                    .sources = sources,
+                   .sites = static_cast<double>(volume(residual.lattice().local())),
                    .wasted = wasted_,
                    .improvements = multigrid_ ? multigrid_->improvements() : 0,
                    .narrow_links = narrow_links});

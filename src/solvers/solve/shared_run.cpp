@@ -8,30 +8,46 @@ Operator for_task(const Operator& dirac, const SolveTask& task) {
   return task.masses.empty() ? dirac : dirac.impl().with_sources(2 * dirac.options().rhs);
 }
 
-// The run has no reliable updates, so whatever its precision leaves undone, each shift must do alone. That pays only
-// where a GPU does so in 16 bits, at a quarter of the cost of double.
-const Operator& shared_operator(const Operators& operators, bool named) {
-  if (named) return operators.sloppy;
-  return DeviceTraits::gpu && operators.sloppy.options().precision == Precision::Half ? operators.single
-                                                                                      : operators.exact;
+std::vector<double> shifts_of(const SolveTask& task) {
+  std::vector<double> shifts = task.shifts;
+  for (const double mass : task.masses) shifts.push_back(4 * mass * mass);
+  return shifts;
 }
 
 }  // namespace
 
-SharedRun::SharedRun(const Operators& operators, bool named, const SolveTask& task)
+// The run has no reliable updates, so whatever its precision leaves undone, each shift must do alone. That pays only
+// where it does so in 16 bits, at a quarter of the cost of double. A light shift is left most of its way, so a CPU
+// stays in double if there are several.
+const Operator& shared_operator(const Operators& operators, const SolverOptions& options, const SolveTask& task) {
+  constexpr double light = 2e-3;  // a bound on the least eigenvalue, which is 4 m² at a staggered mass of 0.022
+  if (options.sloppy) return operators.sloppy;
+  const auto& schur = operators.exact.impl().description().schur;
+  const double least = schur.positive() ? schur.factor * schur.factor : 0;
+  const auto light_shifts = std::ranges::count_if(shifts_of(task), [&](double shift) { return least + shift < light; });
+  const bool pays = operators.sloppy.options().precision == Precision::Half && (DeviceTraits::gpu || light_shifts < 2);
+  return pays ? operators.single : operators.exact;
+}
+
+SharedRun::SharedRun(const Operators& operators, const Operator& shared, const SolveTask& task)
     : exact_(operators.exact),
       masses_(task.masses.size()),
-      system_(for_task(shared_operator(operators, named), task), Recipe::Schur, Role::Positive),
+      system_(for_task(shared, task), Recipe::Schur, Role::Positive),
       run_(system_, task.several(), operators.sloppy.options().precision),
       block_(exact_.lattice(), field_shape(exact_.action(), system_.sources()), Precision::Double,
              exact_.options().parity) {}
+
+bool SharedRun::serves(const Operator& shared, const SolveTask& task) const {
+  return shared.options().precision == system_.dirac().options().precision && task.masses.size() == masses_ &&
+         task.several() == run_.shifts();
+}
 
 std::vector<SolveResult> SharedRun::guess(std::span<FermionField> x, const FermionField& b, const SolveTask& task,
                                           const SolverOptions& options, const Deflation* deflation) {
   const int sources = exact_.options().rhs;
   FermionField half = b.part(block_.sites());
-  std::vector<double> shifts = task.shifts, targets;
-  for (const double mass : task.masses) shifts.push_back(4 * mass * mass);
+  const std::vector<double> shifts = shifts_of(task);
+  std::vector<double> targets;
   for (int j = 0; j < task.several(); ++j) {
     // The residual of M is that of b, plus that of H b over 2 m. A rough guess at the second is enough, since a
     // solution that misses its tolerance is refined.

@@ -7,13 +7,15 @@
 
 namespace kdslash {
 
+// Which of the operators a task's run iterates on.
+const Operator& shared_operator(const Operators& operators, const SolverOptions& options, const SolveTask& task);
+
 // With masses, the operators must be massless during every call. Fields are in their frame.
 class SharedRun {
  public:
-  // `named` says whether the user chose the sloppy precision.
-  SharedRun(const Operators& operators, bool named, const SolveTask& task);
+  SharedRun(const Operators& operators, const Operator& shared, const SolveTask& task);
 
-  bool serves(const SolveTask& task) const { return task.masses.size() == masses_ && task.several() == run_.shifts(); }
+  bool serves(const Operator& shared, const SolveTask& task) const;
   // Sets the iterated parity of each x, and returns the account of each. It overwrites b.
   std::vector<SolveResult> guess(std::span<FermionField> x, const FermionField& b, const SolveTask& task,
                                  const SolverOptions& options, const Deflation* deflation);

@@ -91,7 +91,8 @@ std::vector<SolveResult> Solver::Impl::run_shared(std::span<FermionField> x, con
                                                   const SolveTask& task) {
   // To that run, a staggered mass m is a shift 4 m² of the massless operator.
   select(task.masses.empty() ? task : SolveTask{.masses = {0}});
-  if (!shared_ || !shared_->serves(task)) shared_.emplace(operators, options.sloppy.has_value(), task);
+  const Operator& shared = shared_operator(operators, options, task);
+  if (!shared_ || !shared_->serves(shared, task)) shared_.emplace(operators, shared, task);
   FermionField rotated = spare_.part(b.sites());
   copy(rotated, b);
   operators.exact.to_frame(rotated);
