@@ -25,10 +25,15 @@ class Budget {
  public:
   explicit Budget(int iterations) : budget_(iterations) {}
 
+  // Gcr's first update comes too late for the first look. But its residual never rises, so the path of that tells the
+  // rate instead.
+  void follow(std::span<const Convergence> sources) {
+    const auto iterated = [](const Convergence& own) { return distance_of(own, own.residual2); };
+    if (looked_at_ == 0) path_.push_back(std::ranges::max(mapped(sources, iterated)));
+  }
+
   Outcome judge(std::span<const Convergence> sources) {
-    const auto distance = [](const Convergence& own) {
-      return own.outcome == Outcome::Running ? std::log(own.true2 / own.target2) : 0;
-    };
+    const auto distance = [](const Convergence& own) { return distance_of(own, own.true2); };
     const Convergence& slowest = *std::ranges::max_element(sources, {}, distance);
     const int now = slowest.iterations;
     if (budget_ == no_limit || (now > 0 && now < std::max(2 * looked_at_, budget_ / 8))) return Outcome::Running;
@@ -39,13 +44,25 @@ class Budget {
     if (gained < 0.2) return Outcome::Stalled;
     // A method often stands still for a while, so an early forecast counts for less.
     const double trust = std::min(1.0, 2.0 * now / budget_);
-    return trust * distance_ * taken / gained > budget_ ? Outcome::Slow : Outcome::Running;
+    const double rate = taken == now && !path_.empty() ? later_rate() : gained / taken;
+    return trust * distance_ > budget_ * rate ? Outcome::Slow : Outcome::Running;
   }
 
  private:
+  // The logarithm of the factor by which |r|² has yet to fall.
+  static double distance_of(const Convergence& own, double residual2) {
+    return own.outcome == Outcome::Running ? std::log(residual2 / own.target2) : 0;
+  }
+
+  double later_rate() const {
+    const std::size_t steps = path_.size() / 2;
+    return (path_.at(path_.size() - 1 - steps) - path_.back()) / static_cast<double>(steps);
+  }
+
   int budget_;
   int looked_at_ = 0;
-  double distance_ = 0;  // then: the logarithm of the factor by which |r|² had yet to fall
+  double distance_ = 0;       // then
+  std::vector<double> path_;  // the distance after each iteration before that
 };
 
 }  // namespace
@@ -107,7 +124,9 @@ Effort Iteration::solve(FermionField& x, FermionField& b, const Demand& demand) 
   const double system_bytes = work_.system.bytes(), r_bytes = field_bytes(work_.r),
                x_bytes = field_bytes(work_.partial);
   const double update_bytes = exact_.bytes() + 4 * field_bytes(x) + 2 * x_bytes + 6 * r_bytes;
+  Budget budget(demand.budget);
   const auto counted = [&] {
+    if (kind_.flexible && demand.budget != no_limit) budget.follow(method_->sources());
     const IterationCost step = method_->cost();
     effort.bytes += step.applications * system_bytes + step.fields * r_bytes + step.solutions * x_bytes;
     if (!demand.progress) return;
@@ -118,7 +137,6 @@ Effort Iteration::solve(FermionField& x, FermionField& b, const Demand& demand) 
     }
     demand.progress(worst);
   };
-  Budget budget(demand.budget);
   Outcome verdict = Outcome::Running;
   for (method_->resume(); !method_->sources().front().halted; method_->resume()) {
     verdict = budget.judge(method_->sources());
