@@ -21,6 +21,14 @@ Interval spectrum_of(const Operator& dirac) {
   return spectrum;
 }
 
+// Gram-Schmidt. Vectors that are far from dependent take it in one step, by the Cholesky factor of their overlaps.
+void orthonormalise_in_order(NullVectors& vectors) {
+  const MPI_Comm comm = vectors.front().lattice().comm();
+  if (const auto factor = cholesky_of(comm, overlaps(vectors, vectors, Known::Hermitian), 0.1))
+    return multiply(vectors, Update::Replace, vectors, factor->inverse);
+  for (std::size_t i = 0; i < vectors.size(); ++i) orthonormalise({vectors[i], 1}, VectorSet(vectors).first(i));
+}
+
 // Chebyshev filters of F† F, for the iterated system F. They need no sums, and unlike a solver they do the same at any
 // mass, also beyond the critical one.
 class LowPass {
@@ -83,7 +91,7 @@ void transform_all(NullVectors& vectors, const LinearOperator& system,
     copy_vectors(some, {out, sources});
   }
   // Without this, repeated inversions would turn them all into the lowest mode.
-  for (std::size_t i = 0; i < vectors.size(); ++i) orthonormalise({vectors[i], 1}, VectorSet(vectors).first(i));
+  orthonormalise_in_order(vectors);
 }
 
 // 16 bits can still resolve the gain of one pass.
