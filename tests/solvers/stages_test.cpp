@@ -105,7 +105,7 @@ TEST(Stages, SourcesThatShareAGpusLaunchesCountForLess) {
   const int large = plan_for(given).front().budget;
   given.sites = 8192;
   const int small = plan_for(given).front().budget;
-  EXPECT_TRUE(build_info().gpu ? small > 3 * large : small == large) << small << " and " << large;
+  EXPECT_TRUE(build_info().gpu ? small > 2 * large : small == large) << small << " and " << large;
 }
 
 }  // namespace

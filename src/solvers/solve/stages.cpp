@@ -14,10 +14,10 @@ double setup_work(bool half) {
 }
 double solve_work() { return build_info().gpu ? 120 : 200; }
 
-// The cost of an iteration on all sources over that on one. A GPU's launches take as long as 65536 further sites would,
+// The cost of an iteration on all sources over that on one. A GPU's launches take as long as 16384 further sites would,
 // and the sources share them.
 double work_of_all(const Circumstances& given) {
-  const double launches = build_info().gpu ? 65536 : 0;
+  const double launches = build_info().gpu ? 16384 : 0;
   return (launches + given.sources * given.sites) / (launches + given.sites);
 }
 
