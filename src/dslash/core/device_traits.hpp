@@ -33,7 +33,7 @@ struct DeviceTraits {
 #else
   static constexpr int vector_registers = 32;
 #endif
-  // Whether a hop waits for memory on a large lattice, so that 16-bit fields pay. With AVX2 they only draw level.
+  // Whether every hop waits for memory on a large lattice, so that 16-bit fields and compressed links pay.
   static constexpr bool waits_for_memory = gpu || vector_bytes >= 64;
 
 #if defined(KOKKOS_ENABLE_HIP)

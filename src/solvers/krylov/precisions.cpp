@@ -30,14 +30,18 @@ OperatorOptions sloppy_options(const Extents& local, const Action& action, Opera
   const int slices = options.rhs * describe(action).slices.count;
   // A host's further sources find their links in its cache, and so do not make a small lattice wait for memory.
   const int counted = DeviceTraits::gpu ? slices : slices / options.rhs;
-  const bool large = DeviceTraits::waits_for_memory && volume(local) * counted > 1 << 15;
+  // A staggered hop does least with each byte, so it waits for memory even with AVX2, if it need not expand its links.
+  const bool waits = DeviceTraits::waits_for_memory ||
+                     (DeviceTraits::vector_bytes >= 32 && describe(action).stencil.family == Family::Staggered);
+  const bool large = waits && volume(local) * counted > 1 << 15;
   options.precision = named.value_or(large ? narrowest : Precision::Single);
   if (named) return options;
   if (!is_built(name(options.precision)))
     options.precision = is_built("single") ? Precision::Single : Precision::Double;
   const bool shares_links = slices >= (describe(action).stencil.improved ? 2 : 4);
   const bool takes_eight = DeviceTraits::gpu && !shares_links && !options.temporal_gauge;
-  if (large) options.reconstruct = takes_eight ? Reconstruct::Eight : Reconstruct::Twelve;
+  if (large && DeviceTraits::waits_for_memory)
+    options.reconstruct = takes_eight ? Reconstruct::Eight : Reconstruct::Twelve;
   return options;
 }
 
