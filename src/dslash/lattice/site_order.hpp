@@ -31,7 +31,6 @@ class SiteOrder {
       : cell_(layout.cell),
         start_(start),
         parity_(parity),
-        parity_shift_(kdslash::parity_shift(cell_)),
         items_(layout.groups * slices),
         slices_(slices),
         brick_x_(blocking.brick[0]),
@@ -45,7 +44,6 @@ class SiteOrder {
 
   KDSLASH_INLINE const Divisor& slices() const { return slices_; }
   int items() const { return items_; }
-  KDSLASH_INLINE int parity_shift() const { return DeviceTraits::gpu ? 1 : parity_shift_; }
 
   // Of the group that comes at this position in the order.
   template <bool turned>
@@ -64,7 +62,7 @@ class SiteOrder {
       p.z += start_.z - (p.z + start_.z >= cell_.z ? cell_.z : 0);
       p.t += start_.t - (p.t + start_.t >= cell_.t ? cell_.t : 0);
     }
-    p.x = (p.x << parity_shift()) + ((p.y + p.z + p.t + parity_) & parity_shift());
+    p.x = (p.x << parity_shift(cell_)) + ((p.y + p.z + p.t + parity_) & parity_shift(cell_));
     return {p, {group_at(p, cell_), 0, 0}};
   }
 
@@ -73,13 +71,13 @@ class SiteOrder {
   KDSLASH_INLINE bool advance(Site& site, bool along_rows) const {
     if (++site.place.slice < slices_.value()) return true;
     site.place = {site.place.group + 1, 0, 0};
-    site.point.x += 1 << parity_shift();
+    site.point.x += 1 << parity_shift(cell_);
     return along_rows && bricks_x_.value() == 1 && site.point.x < cell_.x;
   }
 
  private:
   Point cell_, start_;
-  int parity_, parity_shift_;
+  int parity_;
   int items_;
   Divisor slices_, brick_x_, brick_y_, brick_z_, bricks_x_, bricks_y_, bricks_z_, times_, slabs_y_;
 };

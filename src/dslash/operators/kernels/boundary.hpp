@@ -25,6 +25,7 @@ class Boundary {
                pass.dagger == Dagger::Yes ? 1 : 0},
         result_{Field(pass.out),        pass.halo.of_result, context.layout, context.faces,
                 neighbours_of(context), pass.parity,         input_.dagger},
+        faces_(context.faces),
         ghosts_(pass.halo.ghosts),
         handshake_(pass.halo.handshake),
         part_(pass.halo.part),
@@ -38,7 +39,7 @@ class Boundary {
   KDSLASH_INLINE bool packs(const Team& team) const { return handshake_.packs(team, input_); }
   KDSLASH_INLINE void await_ghosts(const Team& team, bool needs) const { handshake_.await_ghosts(team, needs, input_); }
   int items(const SiteOrder& order) const {
-    return part_ == Part::Exterior ? input_.faces.boundary_sites() * order.slices().value() : order.items();
+    return part_ == Part::Exterior ? faces_.boundary_sites() * order.slices().value() : order.items();
   }
 
   // The first slice of the site that comes at this position in the launch.
@@ -46,18 +47,18 @@ class Boundary {
     Site site;
     bool wanted = true;
     if (part_ == Part::Exterior) {
-      wanted = input_.faces.boundary_site(position, result_.parity, site.point);
+      wanted = faces_.boundary_site(position, result_.parity, site.point);
       site.place = {group_at(site.point, result_.layout.cell), 0, 0};
     } else {
       site = order.template first_slice<DeviceTraits::gpu>(position);
     }
-    site.faces = static_cast<int>(input_.faces.faces_with(site.point));
+    site.faces = static_cast<int>(faces_.faces_with(site.point));
     if (!wanted || (part_ == Part::Interior && site.faces != 0)) site.faces = Site::skipped;
     return site;
   }
 
   // Whether the sites of a row follow each other in the launch, and lie on the same faces.
-  KDSLASH_INLINE bool keeps_rows() const { return part_ != Part::Exterior && !input_.faces.active(0); }
+  KDSLASH_INLINE bool keeps_rows() const { return part_ != Part::Exterior && !faces_.active(0); }
 
   KDSLASH_INLINE void stored(const Place& place, int faces) const {
     if (packs_result_ && faces > 0) result_.pack_site(place);
@@ -135,6 +136,9 @@ class Boundary {
   }
 
   FacePacker<precision, Spin> input_, result_;
+  // A copy of the packers' faces. Given the same one, nvcc moves their arithmetic to the start of every thread, and
+  // leaves the hop fewer loads in flight.
+  Faces faces_;
   FacePointers ghosts_;
   Handshake handshake_;
   Part part_;
