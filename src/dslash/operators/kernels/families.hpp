@@ -66,7 +66,7 @@ struct FamilyKernels : Kernels {
 
   // Whether the slices of a site can share its expanded links. A host needs full vectors for that.
   static constexpr bool can_share_links(int lanes) {
-    const bool has_kernel = DeviceTraits::gpu || (lanes > 1 && lanes == simd_lanes<precision>);
+    const bool has_kernel = DeviceTraits::gpu || (simd_lanes<precision> > 1 && lanes == simd_lanes<precision>);
     return has_kernel && (fifth || family == Family::Wilson || family == Family::Clover);
   }
 
