@@ -30,9 +30,9 @@ OperatorOptions sloppy_options(const Extents& local, const Action& action, Opera
   const int slices = options.rhs * describe(action).slices.count;
   // A host's further sources find their links in its cache, and so do not make a small lattice wait for memory.
   const int counted = DeviceTraits::gpu ? slices : slices / options.rhs;
-  // A staggered hop does least with each byte, so it waits for memory even with AVX2, if it need not expand its links.
-  const bool waits = DeviceTraits::waits_for_memory ||
-                     (DeviceTraits::vector_bytes >= 32 && describe(action).stencil.family == Family::Staggered);
+  // The staggered hop of one source does least with each byte, so on whole links it waits for memory even with AVX2.
+  const bool leanest = describe(action).stencil.family == Family::Staggered && slices == 1;
+  const bool waits = DeviceTraits::waits_for_memory || (leanest && DeviceTraits::vector_bytes >= 32);
   const bool large = waits && volume(local) * counted > 1 << 15;
   options.precision = named.value_or(large ? narrowest : Precision::Single);
   if (named) return options;
