@@ -80,6 +80,8 @@ LevelErrors errors_of(const LevelSystem& fine, Coarsening& level) {
     DenseInverse(level.coarse).apply(iterated, source);
     errors.dense_inverse = distance(iterated, even);
   }
+  const auto noise = [&](FermionField& z, const FermionField& /*r*/) { fill_random(z, 100 + errors.idle_steps++); };
+  CoarseSolver(coarse, noise).solve(iterated, source);
   level.coarse.set_shift({});
   return errors;
 }

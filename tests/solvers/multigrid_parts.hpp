@@ -16,6 +16,7 @@ struct LevelErrors {
   double even_odd;            // prepare, the even-odd system and reconstruct agree with it
   double dense_inverse;       // it undoes that system, on a small level of one rank
   double gamma5_hermiticity;  // ⟨x, γ5 M y⟩ = ⟨γ5 M x, y⟩, which a twist breaks
+  int idle_steps;             // no error: how long a coarse solver tries on with a cycle that gives it noise
 };
 
 // For each level that the blocks make from random vectors. Collective.

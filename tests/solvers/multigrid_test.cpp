@@ -67,6 +67,7 @@ TEST_P(Multigrid, TheCoarseOperatorsAreGalerkinProductsWithGamma5Symmetry) {
     EXPECT_LE(errors.even_odd, 1e-3);
     EXPECT_LE(errors.dense_inverse, 1e-3);
     EXPECT_EQ(errors.gamma5_hermiticity <= 3e-4, !twisted) << errors.gamma5_hermiticity;
+    EXPECT_EQ(errors.idle_steps, 3);
   }
 }
 

@@ -55,7 +55,9 @@ struct DecideStep {
 
   KDSLASH_INLINE bool decide(Scalars& own, const double* totals) const {
     constexpr double fall = 0.2;
-    if (first) own = {{}, {}, {}, fall * fall * totals[7], true};
+    // Poor null vectors leave modes that no step removes. Each level that tried on would multiply the cost of a cycle.
+    constexpr int patience = 3;
+    if (first) own = {{}, {}, {}, fall * fall * totals[7], totals[7], 0, true};
     double w2 = totals[6];
     for (int j = 0; j < 2; ++j) {
       own.beta[j] =
@@ -67,7 +69,10 @@ struct DecideStep {
     own.w2[1] = own.w2[0];
     own.w2[0] = moves ? w2 : 0;
     if (moves) own.alpha = 1 / w2 * Complex<double>{totals[4], totals[5]};
-    own.going = moves && totals[7] - abs2(own.alpha) * w2 > own.target2;
+    const double r2 = totals[7] - abs2(own.alpha) * w2;
+    own.idle = r2 < 0.9 * own.mark2 ? 0 : own.idle + 1;
+    if (own.idle == 0) own.mark2 = r2;
+    own.going = moves && r2 > own.target2 && own.idle < patience;
     return own.going;
   }
 

@@ -11,8 +11,8 @@ class CoarseSolver {
   // `system` must outlive it. Collective.
   CoarseSolver(const CoarseSystem& system, Approximation cycle);
 
-  // Sets x so that the residual of each source falls to a fifth, if 16 steps can do that, and leaves the residual in
-  // the place of the source. Returns the traffic, without the cycle's. Collective.
+  // Sets x so that the residual of each source falls to a fifth, unless it stands still or 16 steps are too few. Leaves
+  // the residual in the place of the source. Returns the traffic, without the cycle's. Collective.
   double solve(FermionField& x, FermionField& r);
 
   // Of one source. Index 0 is the last step, and 1 the one before. A step that did not move has w2 = 0.
@@ -21,6 +21,8 @@ class CoarseSolver {
     Array<Complex<double>, 2> beta;
     Array<double, 2> w2;
     double target2;
+    double mark2;  // |r|² when it last fell by a tenth
+    int idle;      // steps since then
     bool going;
   };
 
