@@ -119,43 +119,70 @@ void scatter(const FermionField& field, const Aggregates& order, const BlockMask
   (is_spinor(field) ? scatter_records<12, Value> : scatter_records<3, Value>)(field, order, mask, value);
 }
 
-// Modified Gram-Schmidt on each aggregate, with a thread for each vector. Every step is a kernel of its own: a GPU
-// loads records through a cache that does not see what the same kernel has stored.
+// The null vectors of one aggregate. Lanes of a GPU's team share each loop over a vector, which would be long and slow
+// for one thread.
+struct BlockVectors {
+  static constexpr double least_square = 1e-36;  // a vector below this is lost, and its column of P is zero
+
+  const Team& team;
+  Operand all;
+  int count;
+  int triples;
+
+  KDSLASH_INLINE BlockVectors(const Team& own_team, const Transfer::Buffer& vectors)
+      : team(own_team),
+        all(vectors.at(team.league_rank(), 0, 0)),
+        count(vectors.sources),
+        triples(2 * vectors.triples) {}
+
+  KDSLASH_INLINE Complex<double> overlap(int v, int w) const {
+    Kokkos::complex<double> total;
+    const auto add_term = [&](int i, Kokkos::complex<double>& sum) {
+      const Complex<float> term = dot(all.load(i * count + v), all.load(i * count + w));
+      sum += Kokkos::complex<double>(term.re, term.im);
+    };
+    Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(team, triples), add_term, total);
+    return {total.real(), total.imag()};
+  }
+
+  // Takes from vector w its part along vector v.
+  KDSLASH_INLINE void project(int w, int v, double square_of_v, float negligible) const {
+    const Complex<float> factor = convert<float>(-1 / square_of_v * overlap(v, w));
+    if (abs2(factor) <= negligible * negligible) return;
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, triples), [&](int i) {
+      Triple rest = all.load(i * count + w);
+      add(rest, factor, all.load(i * count + v));
+      all.store(i * count + w, rest);
+    });
+  }
+
+  KDSLASH_INLINE void normalise(int w) const {
+    const double square = overlap(w, w).re;
+    const float factor = square > least_square ? static_cast<float>(1 / std::sqrt(square)) : 0;
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, triples),
+                         [&](int i) { all.store(i * count + w, times(factor, all.load(i * count + w))); });
+  }
+};
+
+// Modified Gram-Schmidt on each aggregate. Every step is a kernel of its own: a GPU loads records through a cache that
+// does not see what the same kernel has stored.
 void orthonormalise(const Transfer::Buffer& vectors, int aggregates, float negligible) {
-  constexpr double least_square = 1e-36;  // a vector below this is lost, and its column of P is zero
   const int count = vectors.sources;
-  const int end = 2 * vectors.triples * count;
-  const Range threads(0, std::int64_t{aggregates} * count);
+  const Teams teams = DeviceTraits::gpu ? Teams(aggregates, 16, 16) : Teams(aggregates, 1);
   for (int v = 0; v + 1 < count; ++v) {
     Kokkos::parallel_for(
-        "kdslash::multigrid::orthogonalise", threads, KOKKOS_LAMBDA(std::int64_t item) {
-          const int w = static_cast<int>(item % count);
-          if (w <= v) return;
-          const Operand all = vectors.at(static_cast<int>(item / count), 0, 0);
-          Complex<double> overlap = {};
-          double square = 0;
-          for (int i = 0; i < end; i += count) {
-            const Triple earlier = all.load(i + v);
-            overlap = overlap + convert<double>(dot(earlier, all.load(i + w)));
-            square += real_dot(earlier, earlier);
-          }
-          const Complex<float> factor = convert<float>((square > least_square ? -1 / square : 0) * overlap);
-          if (abs2(factor) <= negligible * negligible) return;
-          for (int i = 0; i < end; i += count) {
-            Triple rest = all.load(i + w);
-            add(rest, factor, all.load(i + v));
-            all.store(i + w, rest);
-          }
+        "kdslash::multigrid::orthogonalise", teams, KOKKOS_LAMBDA(const Team& team) {
+          const BlockVectors block(team, vectors);
+          const double square = block.overlap(v, v).re;
+          if (!(square > BlockVectors::least_square)) return;
+          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, v + 1, count),
+                               [&](int w) { block.project(w, v, square, negligible); });
         });
   }
   Kokkos::parallel_for(
-      "kdslash::multigrid::normalise", threads, KOKKOS_LAMBDA(std::int64_t item) {
-        const int w = static_cast<int>(item % count);
-        const Operand all = vectors.at(static_cast<int>(item / count), 0, 0);
-        double square = 0;
-        for (int i = w; i < end; i += count) square += real_dot(all.load(i), all.load(i));
-        const float factor = square > least_square ? static_cast<float>(1 / std::sqrt(square)) : 0;
-        for (int i = w; i < end; i += count) all.store(i, times(factor, all.load(i)));
+      "kdslash::multigrid::normalise", teams, KOKKOS_LAMBDA(const Team& team) {
+        const BlockVectors block(team, vectors);
+        Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), [&](int w) { block.normalise(w); });
       });
 }
 
