@@ -24,21 +24,22 @@ OperatorOptions narrow_options(OperatorOptions options, Precision precision) {
 // long to expand them. A small lattice waits for a GPU's launches, or lies in a host's cache, whatever the precision.
 OperatorOptions sloppy_options(const Extents& local, const Action& action, OperatorOptions options,
                                std::optional<Precision> named, Precision narrowest) {
+  const Description description = describe(action);
   // Staggered fermions have narrow links beside these.
-  if (describe(action).schur.positive()) options.link_precision.reset();
+  if (description.schur.positive()) options.link_precision.reset();
   if (options.link_precision) return narrow_options(options, Precision::Half);
-  const int slices = options.rhs * describe(action).slices.count;
+  const int slices = options.rhs * description.slices.count;
   // A host's further sources find their links in its cache, and so do not make a small lattice wait for memory.
   const int counted = DeviceTraits::gpu ? slices : slices / options.rhs;
   // The staggered hop of one source does least with each byte, so on whole links it waits for memory even with AVX2.
-  const bool leanest = describe(action).stencil.family == Family::Staggered && slices == 1;
+  const bool leanest = description.stencil.family == Family::Staggered && slices == 1;
   const bool waits = DeviceTraits::waits_for_memory || (leanest && DeviceTraits::vector_bytes >= 32);
   const bool large = waits && volume(local) * counted > 1 << 15;
   options.precision = named.value_or(large ? narrowest : Precision::Single);
   if (named) return options;
   if (!is_built(name(options.precision)))
     options.precision = is_built("single") ? Precision::Single : Precision::Double;
-  const bool shares_links = slices >= (describe(action).stencil.improved ? 2 : 4);
+  const bool shares_links = slices >= (description.stencil.improved ? 2 : 4);
   const bool takes_eight = DeviceTraits::gpu && !shares_links && !options.temporal_gauge;
   if (large && DeviceTraits::waits_for_memory)
     options.reconstruct = takes_eight ? Reconstruct::Eight : Reconstruct::Twelve;

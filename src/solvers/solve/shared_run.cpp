@@ -17,8 +17,8 @@ std::vector<double> shifts_of(const SolveTask& task) {
 }  // namespace
 
 // The run has no reliable updates, so whatever its precision leaves undone, each shift must do alone. That pays only
-// where it does so in 16 bits, at a quarter of the cost of double. A light shift is left most of its way, so a CPU
-// stays in double if there are several.
+// where it does so in 16 bits, at a third of the cost of double or less. A light shift is left most of its way, so a
+// CPU stays in double if there are several.
 const Operator& shared_operator(const Operators& operators, const SolverOptions& options, const SolveTask& task) {
   constexpr double light = 2e-3;  // a bound on the least eigenvalue, which is 4 m² at a staggered mass of 0.022
   if (options.sloppy) return operators.sloppy;
