@@ -54,7 +54,7 @@ std::vector<std::string> stages_run(const Circumstances& given, const std::vecto
 }
 
 constexpr Scripted::Step solved = {Outcome::Converged, 1e-11};
-constexpr Circumstances automatic = {.method = Method::BiCgStab, .narrow = true, .may_turn = true};
+constexpr Circumstances automatic = {.method = Method::BiCgStab, .sloppy = true, .may_turn = true};
 
 TEST(Stages, AnEasySolveOrALimitEndsWithTheFirst) {
   EXPECT_THAT(stages_run(automatic, {solved}), ElementsAre("bicgstab"));
@@ -80,7 +80,7 @@ TEST(Stages, AMethodThatSolvesARandomSourceIsNotLost) {
 
 TEST(Stages, ThePrecisionRisesBeforeTheMethodChanges) {
   const Scripted::Step stalled = {Outcome::Stalled, 1e-3};
-  EXPECT_THAT(stages_run({.method = Method::Gcr, .narrow = true}, {stalled, stalled, {Outcome::Drifted, 1e-5}, solved}),
+  EXPECT_THAT(stages_run({.method = Method::Gcr, .sloppy = true}, {stalled, stalled, {Outcome::Drifted, 1e-5}, solved}),
               ElementsAre("gcr", "gcr double", "cg", "cg double"));
 }
 

@@ -37,7 +37,7 @@ Plan Solver::Impl::plan() {
                        : multigrid_ ? Method::Multigrid
                                     : default_method(action_);
   return plan_for({.method = options.method.value_or(usual),
-                   .narrow = halo_precision(operators.sloppy.options()) != Precision::Double,
+                   .sloppy = halo_precision(operators.sloppy.options()) != Precision::Double,
                    .half = operators.sloppy.options().precision == Precision::Half,
                    .deflates = deflates(),
                    .may_turn = may_turn && !needs_cg,

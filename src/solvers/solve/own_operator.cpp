@@ -10,7 +10,7 @@ class OwnEquation : public Equation {
   OwnEquation(const LinearOperator& exact, const LinearOperator& sloppy, Method method, const SolverParts& parts)
       : Equation(exact.make_field(), exact.sources()), exact_(exact), sloppy_(sloppy), method_(method), parts_(parts) {}
 
-  Plan plan() override { return plan_for({.method = method_, .narrow = is_narrow()}); }
+  Plan plan() override { return plan_for({.method = method_, .sloppy = is_sloppy()}); }
 
   double apply(FermionField& out, const FermionField& in) override {
     exact_.apply(out, in, Dagger::No);
@@ -18,13 +18,13 @@ class OwnEquation : public Equation {
   }
 
   Effort correct(FermionField& correction, FermionField& r, const Stage& stage, Demand demand) override {
-    const bool widened = stage.width == Width::Exact && is_narrow();
+    const bool widened = stage.width == Width::Exact && is_sloppy();
     return Iteration(exact_, widened ? exact_ : sloppy_, stage.method, parts_).solve(correction, r, demand);
   }
 
  private:
   // A preconditioner takes sloppy fields alone, so with one no stage may widen them.
-  bool is_narrow() const { return !parts_.preconditioner && precision_of(sloppy_) != Precision::Double; }
+  bool is_sloppy() const { return !parts_.preconditioner && precision_of(sloppy_) != Precision::Double; }
 
   const LinearOperator &exact_, &sloppy_;
   Method method_;

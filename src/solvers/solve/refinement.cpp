@@ -79,7 +79,7 @@ class Refinement {
     if (*worst < Outcome::Drifted) return Ending::Done;
     // Only a wider precision mends drift, or a stall this close to the rounding of a double.
     if ((*worst == Outcome::Drifted && stage.aid != Aid::Multigrid) || residual < 1e-14)
-      return stage.width != Width::Exact && stage.aid != Aid::Multigrid ? Ending::Narrow : Ending::Done;
+      return stage.width != Width::Exact && stage.aid != Aid::Multigrid ? Ending::Rounding : Ending::Done;
     if (residual > 0.1 && !gains_on_noise(stage)) return Ending::Lost;
     return *worst == Outcome::Slow ? Ending::Slow : Ending::Stalled;
   }

@@ -44,7 +44,7 @@ double wasted_of(int iterations) { return std::max(0.0, iterations - solve_work(
 
 Plan plan_for(const Circumstances& given) {
   using enum Ending;
-  const Width first = given.narrow ? Width::Sloppy : Width::Exact;
+  const Width first = given.sloppy ? Width::Sloppy : Width::Exact;
   const Aid aid = given.deflates ? Aid::Modes : Aid::None;
   Plan plan;
   if (given.method == Method::Multigrid) {
@@ -53,20 +53,20 @@ Plan plan_for(const Circumstances& given) {
     // A method that is lost has a spectrum around the origin, where multigrid's smoother fails too.
     const int budget = budget_before_multigrid(given);
     plan.push_back({given.method, first, aid, {}, budget});
-    if (given.narrow) plan.push_back({given.method, Width::Exact, aid, {Narrow}, budget});
+    if (given.sloppy) plan.push_back({given.method, Width::Exact, aid, {Rounding}, budget});
     add_multigrid(plan, 0);
   } else if (given.narrow_links) {
     plan.push_back({Method::Cg, Width::NarrowLinks});
   } else if (given.method != Method::Cg) {
     // In 16 bits, the sources of a block lose all that they gain from each other.
     const bool shares = given.method == Method::BlockCg && given.sources > 1;
-    plan.push_back({given.method, given.narrow && shares ? Width::Single : first, aid});
-    if (given.narrow) plan.push_back({given.method, Width::Exact, aid, {Narrow, Stalled}});
+    plan.push_back({given.method, given.sloppy && shares ? Width::Single : first, aid});
+    if (given.sloppy) plan.push_back({given.method, Width::Exact, aid, {Rounding, Stalled}});
   }
   // Cg converges on any spectrum, so it has the last word.
   plan.push_back({Method::Cg, first, aid, {Slow, Stalled, Lost}});
-  if (given.narrow_links) plan.back().mends.push_back(Narrow);
-  if (given.narrow) plan.push_back({Method::Cg, Width::Exact, aid, {Narrow, Stalled, Lost}});
+  if (given.narrow_links) plan.back().mends.push_back(Rounding);
+  if (given.sloppy) plan.push_back({Method::Cg, Width::Exact, aid, {Rounding, Stalled, Lost}});
   return plan;
 }
 

@@ -16,11 +16,11 @@ enum class Aid : std::uint8_t {
 };
 
 enum class Ending : std::uint8_t {
-  Done,     // converged, or beyond help
-  Narrow,   // rounding holds it up
-  Slow,     // it converges, but not within its budget
-  Stalled,  // it came some way, and gets no further
-  Lost,     // it gets nowhere, not even on a random source
+  Done,      // converged, or beyond help
+  Rounding,  // its precision holds it up
+  Slow,      // it converges, but not within its budget
+  Stalled,   // it came some way, and gets no further
+  Lost,      // it gets nowhere, not even on a random source
 };
 
 struct Stage {
@@ -39,7 +39,7 @@ using Plan = std::vector<Stage>;
 // What the list depends on.
 struct Circumstances {
   Method method;        // the one that was named, or else the usual one. Multigrid once that is set up
-  bool narrow = false;  // whether the sloppy operator is narrower than the exact one
+  bool sloppy = false;  // whether the sloppy operator is less precise than the exact one
   bool half = false;    // whether it is in 16 bits
   bool deflates = false;
   bool may_turn = false;      // whether Multigrid may take over
