@@ -14,6 +14,8 @@ import numpy.typing as npt
 import pytest
 
 QUICK = "--batches 3 --batch-time 1e-4"
+# Of the random links and sources. Tests that name a method or a precision pass it to the program too.
+SEED = int(os.environ.get("KDSLASH_TEST_SEED", "1"))
 
 
 @dataclass
@@ -69,7 +71,7 @@ def quoted(path: Path) -> str:
 
 
 def save_random(path: str, shape: tuple[int, ...], seed: int = 1) -> npt.NDArray[np.complex128]:
-    generator = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed + 1000 * (SEED - 1))
     values = generator.normal(size=shape) + 1j * generator.normal(size=shape)
     np.save(path, values)
     return values

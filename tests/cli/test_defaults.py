@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import QUICK, outside_data, quoted, report, run, save_links, save_random
+from harness import QUICK, SEED, outside_data, quoted, report, run, save_links, save_random
 
 SMALL = "--gauge unit --lattice 4x4x4x4"
 
@@ -90,7 +90,8 @@ def test_a_result_of_100000_ranks_opens():
 
 def test_a_solve_on_compressed_links_reaches_its_tolerance_without_a_warning():
     file = quoted(outside_data("gauge") / "milc_be_4x4x4x8.milc")
-    outcome = run(f"solve --gauge {file} --operator clover --reconstruct 8 --sloppy half --tolerance 1e-12 --json -")
+    narrow = "--reconstruct 8 --sloppy half"
+    outcome = run(f"solve --gauge {file} --operator clover {narrow} --tolerance 1e-12 --seed {SEED} --json -")
     assert outcome.err == "" and json.loads(outcome.out)["residual"] <= 1e-12
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import command, launch, outside_data, quoted, report, run, save_links, save_random
+from harness import SEED, command, launch, outside_data, quoted, report, run, save_links, save_random
 
 FREE = "--gauge unit --lattice 4x4x4x4 --time-boundary periodic"
 
@@ -34,7 +34,7 @@ def test_a_light_staggered_solve_is_not_cut_short():
     ],
 )
 def test_a_singular_or_stalled_solve_ends_by_itself(problem):
-    document = report(f"solve {problem}", status=1)
+    document = report(f"solve {problem} --seed {SEED}", status=1)
     assert "stopped falling" in document["failure"] and document["iterations"] < 40000
 
 

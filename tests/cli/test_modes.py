@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import outside_data, quoted, read_json, report, run
+from harness import SEED, outside_data, quoted, read_json, report, run
 
-FIELD = "--gauge quenched --beta 5.3 --updates 10 --lattice 4x4x4x8"
+FIELD = f"--gauge quenched --seed {SEED} --beta 5.3 --updates 10 --lattice 4x4x4x8"
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import QUICK, command, outside_data, quoted, report, run
+from harness import QUICK, SEED, command, outside_data, quoted, report, run
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def hard():
 
 def test_iterations_hardly_grow_towards_a_mode_near_zero(hard):
     heavy, light = (
-        report(f"solve {hard} --operator clover --kappa {kappa} --solver multigrid", ranks=2)
+        report(f"solve {hard} --operator clover --kappa {kappa} --solver multigrid --seed {SEED}", ranks=2)
         for kappa in (0.138, 0.1425)
     )
     assert light["iterations"] <= min(2.5 * heavy["iterations"], 30)
@@ -50,7 +50,7 @@ def test_the_default_turns_to_multigrid_only_where_that_pays(hard):
 
 def test_three_levels_repeat_bit_for_bit():
     case = "solve --gauge quenched --updates 5 --lattice 8x8x8x8 --kappa 0.14 --solver multigrid --mg-levels 3"
-    poor = f"{case} --mg-block 2x2x2x2 --mg-vectors 3 --mg-smoothing 1"
+    poor = f"{case} --seed {SEED} --mg-block 2x2x2x2 --mg-vectors 3 --mg-smoothing 1"
     first = report(f"{poor} --out a.npy")
     assert len(first["levels"]) == 3
     run(f"{poor} --out b.npy")
@@ -58,7 +58,7 @@ def test_three_levels_repeat_bit_for_bit():
 
 
 def test_the_pion_is_the_same():
-    case = "pion --gauge weak --lattice 4x4x4x8 --kappa 0.12"
+    case = f"pion --gauge weak --seed {SEED} --lattice 4x4x4x8 --kappa 0.12"
     found = report(f"{case} --solver multigrid --mg-vectors 6")
     np.testing.assert_allclose(found["correlator"], report(case)["correlator"], rtol=1e-7)
     assert found["solver"] == "multigrid"
@@ -67,7 +67,7 @@ def test_the_pion_is_the_same():
 def test_sources_go_in_batches_that_fit():
     if report("info")["system"]["gpu"]:
         pytest.skip("a GPU's driver needs more addresses than the limit allows")
-    case = "solve --gauge weak --lattice 8x8x8x8 --kappa 0.1 --rhs 64"
+    case = f"solve --gauge weak --seed {SEED} --lattice 8x8x8x8 --kappa 0.1 --rhs 64"
     done = subprocess.run(
         command(f"{case} --solver multigrid --mg-vectors 3 --out batched.npy --json -"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9)),
@@ -108,7 +108,9 @@ def test_what_cannot_work_is_refused(arguments, cause):
 
 
 def test_beyond_the_critical_kappa_the_default_goes_straight_to_cg():
-    case = f"solve --gauge {quoted(outside_data('faults') / 'hard_8x8x8x16.npy')} --kappa 0.22"
+    case = f"solve --gauge {quoted(outside_data('faults') / 'hard_8x8x8x16.npy')} --kappa 0.22 --seed {SEED}"
     document = report(case)
     assert (document["solver"], document["setup_s"]) == ("cg", 0)
-    assert document["iterations"] < 1.3 * report(f"{case} --solver cg")["iterations"]
+    # The source decides whether single precision lasts, and it must do so alike for both.
+    named = report(f"{case} --solver cg", gives_way=document["raised_precision"])
+    assert document["iterations"] < 1.3 * named["iterations"]

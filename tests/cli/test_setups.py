@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import report, run
+from harness import SEED, report, run
 
-LINKS = "--gauge quenched --beta 5.5 --updates 5 --lattice 4x4x4x8"
+LINKS = f"--gauge quenched --seed {SEED} --beta 5.5 --updates 5 --lattice 4x4x4x8"
 CLOVER = f"{LINKS} --operator clover --csw 1.5 --kappa 0.14"
 HISQ = f"{LINKS} --operator hisq --mass 0.02"
+
+
+def on_other_links(case):
+    return case.replace(f"--seed {SEED}", f"--seed {SEED + 1}")
 
 
 def parts(path):
@@ -32,7 +36,7 @@ def test_multigrid_from_two_ranks_serves_any_grid_and_frame():
 
 def test_multigrid_of_other_links_is_made_anew():
     report(f"pion {CLOVER} --save-setup a.setup")
-    other = f"solve {CLOVER} --seed 7"
+    other = f"solve {on_other_links(CLOVER)}"
     assert report(f"{other} --setup a.setup")["iterations"] == report(f"{other} --solver multigrid")["iterations"]
 
 
@@ -80,8 +84,8 @@ def test_what_does_not_fit_is_refused_with_the_cause():
         Path("bad.setup").write_bytes(content)
         assert cause in run(f"solve {HISQ} --setup bad.setup", status=2).err
     for arguments, cause in [
-        (f"{HISQ} --setup good.setup --seed 2", "other links"),
-        (f"{HISQ} --setup good.npy --seed 2", "other links"),
+        (f"{on_other_links(HISQ)} --setup good.setup", "other links"),
+        (f"{on_other_links(HISQ)} --setup good.npy", "other links"),
         (f"{HISQ} --setup good.setup --deflate 5", "holds 4 modes"),
         (f"{HISQ} --setup good.setup --parity odd", "on the even sites"),
         (f"{CLOVER} --setup good.setup", "1 spin"),

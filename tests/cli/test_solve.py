@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import outside_data, quoted, read_json, report, run, save_random
+from harness import SEED, outside_data, quoted, read_json, report, run, save_random
 
 # The options, and the factor between the published operator and ours.
 RECIPES = {
@@ -21,7 +21,7 @@ RECIPES = {
 )
 def test_the_operator_takes_the_solution_back_to_the_source(ranks: int, options: str) -> None:
     source = save_random("b.npy", (4, 4, 2, 6, 4, 3))
-    operator = "--operator clover --kappa 0.1 --csw 1.2 --gauge random --seed 7 --tune off"
+    operator = f"--operator clover --kappa 0.1 --csw 1.2 --gauge random --seed {SEED} --tune off"
     document = report(f"solve {operator} {options} --tolerance 1e-9 --in b.npy --out x.npy", ranks)
     run(f"apply {operator} --form full --in x.npy --out mx.npy")
     residual = np.linalg.norm(np.load("mx.npy") - source) / np.linalg.norm(source)
@@ -84,7 +84,7 @@ def applied(options: str, field: np.ndarray) -> np.ndarray:
 
 def test_a_solve_restarts_from_what_a_failed_one_kept() -> None:
     save_random("b.npy", (4, 4, 4, 4, 4, 3))
-    options = "solve --gauge random --in b.npy --solver cg --tune off"
+    options = f"solve --gauge random --seed {SEED} --in b.npy --solver cg --tune off"
     whole = report(options)
     part = report(f"{options} --max-iterations {whole['iterations'] // 2} --out x.npy --keep-unconverged", status=1)
     rest = report(f"{options} --guess x.npy --out x.npy")
@@ -94,7 +94,7 @@ def test_a_solve_restarts_from_what_a_failed_one_kept() -> None:
 
 def test_shifts_give_an_array_with_a_leading_axis_and_zero_odd_sites() -> None:
     source = save_random("b.npy", (4, 4, 4, 4, 3))
-    operator = "--gauge random --operator staggered --mass 0.2 --tune off"
+    operator = f"--gauge random --seed {SEED} --operator staggered --mass 0.2 --tune off"
     document = report(f"solve {operator} --shifts 0.5,0.01 --sloppy single --in b.npy --out x.npy", ranks=2)
     assert document["shifts"] == [0.5, 0.01]
     assert [source["converged"] for source in document["sources"]] == [True, True]

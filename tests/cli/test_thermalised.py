@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import outside_data, quoted, read_json, report, run, save_links, save_random
+from harness import SEED, outside_data, quoted, read_json, report, run, save_links, save_random
 
 SMALL = "--lattice 4x4x4x4"
 
@@ -82,10 +82,9 @@ def test_the_adjoint_is_solved():
 @pytest.mark.parametrize(("sloppy", "most"), [("auto", 2000), ("half", 10000), ("single", 2000), ("double", 900)])
 def test_a_mode_near_zero_raises_any_narrow_precision_in_time(sloppy, most):
     links = quoted(outside_data("faults") / "hard_8x8x8x16.npy")
-    document = report(
-        f"solve --gauge {links} --operator clover --csw 1.57 --kappa 0.1425 --solver cg --sloppy {sloppy}",
-        gives_way=sloppy != "double",
-    )
+    # At 0.1425, single precision just lasts for some sources.
+    case = f"solve --gauge {links} --operator clover --csw 1.57 --kappa 0.14252 --seed {SEED}"
+    document = report(f"{case} --solver cg --sloppy {sloppy}", gives_way=sloppy != "double")
     assert document["residual"] <= 1e-10
     assert document["iterations"] <= most
 

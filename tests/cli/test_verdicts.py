@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from harness import read_json, report, run
+from harness import SEED, read_json, report, run
 from verdict_files import RESULTS, WEAK, as_accepted, on_ranks, slowed, store, with_rounds
 
 ONE_BATCH = "--batches 1 --batch-time 1e-4"  # so that all timings are noisy alike
@@ -243,7 +243,7 @@ def test_a_score_that_breaks_the_rules_is_marked_with_the_reason(grid, options, 
 
 
 def test_solves_are_compared_on_one_ensemble_whatever_their_method():
-    solve = "solve --lattice 4x4x4x4 --kappa 0.1 --gauge"
+    solve = f"solve --lattice 4x4x4x4 --kappa 0.1 --seed {SEED} --gauge"
     run(f"{solve} weak --solver cg --batches 3 --json cg.json")
     run(f"{solve} weak --json auto.json")
     run(f"{solve} unit --json unit.json")

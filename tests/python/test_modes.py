@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import kdslash
+from harness import SEED
 
 
 @pytest.fixture
 def gauge():
-    return kdslash.gauge("quenched", lattice=(4, 4, 4, 4), beta=5.3, updates=10)
+    return kdslash.gauge("quenched", lattice=(4, 4, 4, 4), beta=5.3, updates=10, seed=SEED)
 
 
 def test_the_modes_are_those_of_the_dense_matrix(gauge):
@@ -59,10 +60,12 @@ def test_set_ups_outlive_their_solvers(gauge, tmp_path):
     solver = kdslash.Solver(gauge, "staggered", mass=0.01, setup=tmp_path / "modes.setup", deflate=12)
     assert len(solver.modes) == 12
 
-    first = kdslash.Solver(gauge, "clover", kappa=0.12, solver="multigrid", mg_vectors=6)
+    # With so little smoothing it takes enough iterations to compare.
+    options = {"kappa": 0.12, "solver": "multigrid", "mg_smoothing": 1}
+    first = kdslash.Solver(gauge, "clover", mg_vectors=6, **options)
     first.save_setup(tmp_path / "multigrid.setup")
     b = np.ones(first.field().shape, complex)
-    again = kdslash.Solver(gauge, "clover", kappa=0.12, setup=tmp_path / "multigrid.setup").solve(b)
+    again = kdslash.Solver(gauge, "clover", setup=tmp_path / "multigrid.setup", **options).solve(b)
     assert (again.solver, again.levels[0][1], again.level_ranks) == ("multigrid", 6, [1, 1])
     assert again.iterations == pytest.approx(first.solve(b).iterations, rel=0.1)
     with pytest.raises(kdslash.Error, match="no set-up to save"):

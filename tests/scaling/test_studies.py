@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness import SEED
 from kdslash_scaling.plan import weak_grid
 from support import AWKWARD, BINARY, BRIEF, MPIEXEC, Page, read_csv, run_study, write_program
 from test_report import entry, report, write_bench
@@ -81,7 +82,7 @@ def test_a_failed_point_shows_as_failed_and_alone_is_repeated(tmp_path, fault, r
 
 
 def test_a_study_of_solves_gives_iterations_and_the_time_of_one(tmp_path):
-    solve = ["solve", "--local-lattice", "4x4x4x4", "--kappa", "0.1", "--sloppy", "single"]
+    solve = ["solve", "--local-lattice", "4x4x4x4", "--kappa", "0.1", "--sloppy", "single", "--seed", str(SEED)]
     assert run_study(tmp_path, "weak", "1,2", bench=solve) == 0
     for row in read_csv(tmp_path / "scaling.csv"):
         document = json.loads((tmp_path / f"{row['run']}.json").read_text())
@@ -100,7 +101,8 @@ def test_a_study_of_solves_gives_iterations_and_the_time_of_one(tmp_path):
 
 def test_a_study_of_multigrid_gives_its_set_up_and_rates_it_by_time_to_solution(tmp_path):
     solve = ["solve", "--lattice", "4x4x4x8", "--gauge", "weak", "--kappa", "0.1", "--solver", "multigrid"]
-    assert run_study(tmp_path, "strong", "1,2", bench=[*solve, "--mg-vectors", "6", "--mg-block", "2x2x2x2"]) == 0
+    solve += ["--mg-vectors", "6", "--mg-block", "2x2x2x2", "--seed", str(SEED)]
+    assert run_study(tmp_path, "strong", "1,2", bench=solve) == 0
     one, two = read_csv(tmp_path / "scaling.csv")
     assert 0 < float(two["setup_s_min"]) <= float(two["setup_s"]) <= float(two["setup_s_max"])
     assert two["efficiency"] == "" or float(two["efficiency"]) == pytest.approx(
