@@ -99,13 +99,16 @@ TEST(Stages, MoreSourcesAndEarlierSolvesBringMultigridNearer) {
   EXPECT_LT(plan_for(given).front().budget, twelve);
 }
 
-TEST(Stages, SourcesThatShareAGpusLaunchesCountForLess) {
-  Circumstances given = automatic;
-  given.sources = 12;
-  const int large = plan_for(given).front().budget;
-  given.sites = 8192;
-  const int small = plan_for(given).front().budget;
-  EXPECT_TRUE(build_info().gpu ? small > 2 * large : small == large) << small << " and " << large;
+TEST(Stages, AGpusLaunchesWeighMoreOnOneSourceAndLessOnTwelveThanOnTheSetUp) {
+  const auto small_over_large = [](int sources) {
+    Circumstances given = automatic;
+    given.sources = sources;
+    const double large = plan_for(given).front().budget;
+    given.sites = 8192;
+    return plan_for(given).front().budget / large;
+  };
+  EXPECT_NEAR(small_over_large(1), build_info().gpu ? 0.58 : 1, 0.01);
+  EXPECT_NEAR(small_over_large(12), build_info().gpu ? 1.27 : 1, 0.01);
 }
 
 }  // namespace

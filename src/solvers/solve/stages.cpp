@@ -9,22 +9,22 @@ namespace {
 
 // What multigrid costs, in iterations of BiCGStab or Cg on one source, as docs/multigrid.md measures it.
 double setup_work(bool half) {
-  if (build_info().gpu) return 3500;
+  if (build_info().gpu) return 2600;
   return half ? 4800 : 3000;
 }
 double solve_work() { return build_info().gpu ? 120 : 200; }
 
-// The cost of an iteration on all sources over that on one. A GPU's launches take as long as 16384 further sites would,
-// and the sources share them.
-double work_of_all(const Circumstances& given) {
+// The set-up's cost in iterations on all sources. A GPU's launches take as long as 16384 further sites would. The
+// sources share them, and the set-up pays a third of them, since much of it works on several vectors at once.
+double setup_iterations(const Circumstances& given) {
   const double launches = build_info().gpu ? 16384 : 0;
-  return (launches + given.sources * given.sites) / (launches + given.sites);
+  return setup_work(given.half) * (launches / 3 + given.sites) / (launches + given.sources * given.sites);
 }
 
 // Like a skier who rents until the rent would have bought the skis, a solver turns to multigrid once its solves have
 // wasted, or plainly will waste, what the set-up costs. It counts iterations and reads no clock.
 int budget_before_multigrid(const Circumstances& given) {
-  const double unpaid = setup_work(given.half) / work_of_all(given) - given.wasted / given.sources;
+  const double unpaid = setup_iterations(given) - given.wasted / given.sources;
   return static_cast<int>(solve_work() + std::max(0.0, unpaid));
 }
 
