@@ -23,11 +23,23 @@ std::string host_name() {
   return name.data();
 }
 
+// Makes a key for a communicator's attribute. MPI_Finalize frees it, when it deletes the attributes of MPI_COMM_SELF.
+void create_key(int& key) {
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
+  const auto free_key = [](MPI_Comm /*self*/, int /*hook*/, void* value, void* /*state*/) {
+    return MPI_Comm_free_keyval(static_cast<int*>(value));
+  };
+  int hook = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_key, &hook, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, hook, &key);
+  MPI_Comm_free_keyval(&hook);
+}
+
 // The ranks that share this rank's host, or its device. The communicator keeps the answer. Collective.
 template <bool device>
 double sharers(MPI_Comm comm) {
   static int key = MPI_KEYVAL_INVALID;
-  if (key == MPI_KEYVAL_INVALID) MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
+  if (key == MPI_KEYVAL_INVALID) create_key(key);
   std::intptr_t count = 0;
   int known = 0;
   MPI_Comm_get_attr(comm, key, &count, &known);
