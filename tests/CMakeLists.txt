@@ -34,6 +34,11 @@ add_library(kdslash_test_main STATIC main.cpp)
 target_include_directories(kdslash_test_main PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src/solvers")
 target_link_libraries(kdslash_test_main PUBLIC kdslash kdslash_check GTest::gtest GTest::gmock nlohmann_json::nlohmann_json)
 
+# Open MPI 4 keeps the files of all jobs under one folder, which a job that ends can remove while another starts.
+function(kdslash_own_mpi_folder test)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT "OMPI_MCA_orte_tmpdir_base=${PROJECT_BINARY_DIR}/mpi/${test}")
+endfunction()
+
 # Builds test_<name> from SOURCES and runs it once for each count in RANKS.
 function(kdslash_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;RANKS")
@@ -44,6 +49,7 @@ function(kdslash_add_test name)
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:test_${name}>)
     set_tests_properties(${name}.${ranks} PROPERTIES PROCESSORS ${ranks} TIMEOUT 900
                                                      ENVIRONMENT "${KDSLASH_TEST_ENVIRONMENT}")
+    kdslash_own_mpi_folder(${name}.${ranks})
   endforeach()
 endfunction()
 
@@ -64,6 +70,7 @@ function(kdslash_add_pytest name)
     string(REGEX REPLACE ".*/test_(.*)\\.py$" "${name}.\\1" test "${file}")
     add_test(NAME ${test} COMMAND "${Python3_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${file}")
     set_tests_properties(${test} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
+    kdslash_own_mpi_folder(${test})
   endforeach()
 endfunction()
 
