@@ -61,8 +61,8 @@ def test_set_ups_outlive_their_solvers(gauge, tmp_path):
     assert len(solver.modes) == 12
 
     # With so little smoothing it takes enough iterations to compare.
-    options = {"kappa": 0.12, "solver": "multigrid", "mg_smoothing": 1}
-    first = kdslash.Solver(gauge, "clover", mg_vectors=6, **options)
+    options = {"kappa": 0.12, "mg_smoothing": 1}
+    first = kdslash.Solver(gauge, "clover", solver="multigrid", mg_vectors=6, **options)
     first.save_setup(tmp_path / "multigrid.setup")
     b = np.ones(first.field().shape, complex)
     again = kdslash.Solver(gauge, "clover", setup=tmp_path / "multigrid.setup", **options).solve(b)
