@@ -12,3 +12,4 @@ target_link_libraries(failing_rank PRIVATE kdslash_check)
 add_test(NAME halo_failure COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS} $<TARGET_FILE:failing_rank>)
 set_tests_properties(halo_failure PROPERTIES PROCESSORS 2 TIMEOUT 60 ENVIRONMENT "${KDSLASH_TEST_ENVIRONMENT}"
                                              PASS_REGULAR_EXPRESSION "error on rank 1: it has had enough")
+kdslash_own_mpi_folder(halo_failure)
