@@ -13,7 +13,7 @@ namespace kdslash {
 // in that layer of the rank.
 template <Precision precision, class Spin>
 struct FacePacker {
-  using Face = Fermions<precision, Spin::face_count>;
+  using Face = typename Fermions<precision, Spin::face_count>::Store;
 
   Fermions<precision, Spin::count> field;
   FacePointers outgoing;
@@ -63,18 +63,23 @@ struct FacePacker {
   }
 
  private:
-  // The scale comes last, so that no sum can be fused with it: every kernel then packs the same bits.
+  // The record that a face has for a site. The scale comes last, so that no sum can be fused with it: every kernel then
+  // packs the same bits.
   template <int lanes>
-  KDSLASH_INLINE auto projected(int face, const Place& place) const {
-    const auto psi = field.template load_scaled<lanes, Reuse::Fresh>(field.index(place));
-    return times(psi.scale, Spin::project(face ^ dagger, psi.value));
+  KDSLASH_INLINE auto record(int face, const Place& place) const {
+    const auto words = field.template fetch<lanes, Reuse::Fresh>(field.index(place));
+    if constexpr (Spin::face_count == Spin::count) {
+      return words;
+    } else {
+      const auto psi = field.template decode<lanes>(words);
+      return Face::template encode<lanes>(to_reals(times(psi.scale, Spin::project(face ^ dagger, psi.value))));
+    }
   }
 
   template <int lanes>
   KDSLASH_INLINE void pack_item(int face, int index, const Place& place) const {
-    Face({outgoing[face]})
-        .template store<lanes, Reuse::Likely>((index * field.slices() + place.slice) * lanes,
-                                              projected<lanes>(face, place));
+    const int item = index * field.slices() + place.slice;
+    Face(outgoing[face]).template put<lanes, Reuse::Likely>(item * lanes, record<lanes>(face, place));
   }
 
   KDSLASH_STAGE void pack_lanes(int face, int index, Point p, int slice) const {
@@ -88,11 +93,10 @@ struct FacePacker {
       // The lanes of that cell come first.
       using Index = LaneIndex<Lanes<Scalar<precision>, lanes>>;
       const Index from = in_lanes<Index>(order.lanes, cell * count);
-      auto words = Face::Store::template encode<lanes>(to_reals(projected<lanes>(face, place)));
+      auto words = record<lanes>(face, place);
       KDSLASH_UNROLL
       for (int i = 0; i < static_cast<int>(sizeof words / sizeof words[0]); ++i) words[i] = permute(words[i], from);
-      typename Face::Store(outgoing[face])
-          .template put_first<lanes>((index * field.slices() + slice) * count, words, count);
+      Face(outgoing[face]).template put_first<lanes>((index * field.slices() + slice) * count, words, count);
     });
   }
 };

@@ -3,6 +3,7 @@
 
 #include "core/flags.hpp"
 #include "core/intrinsics.hpp"
+#include "core/system.hpp"
 
 namespace kdslash {
 
@@ -31,7 +32,10 @@ struct Handshake {
   int items = 0;                // that the kernel packs
   int teams = 0;                // that do so
 
-  void share_among_teams_of(int size) { teams = sides == 0 ? 0 : std::max((items + size - 1) / size, 1); }
+  // No more teams pack than run at once, since each ends with a fence that takes longer than an item.
+  void share_among_teams_of(int size) {
+    teams = sides == 0 ? 0 : std::max((std::min(items, concurrency() / 4) + size - 1) / size, 1);
+  }
 
   KDSLASH_INLINE Flag number() const { return read_flag(&flags->counts[set].before) + 1; }
 
@@ -48,12 +52,13 @@ struct Handshake {
   // Says whether this is one of the first teams, which call pack(item) and have then done their work.
   KDSLASH_INLINE bool packs(const Team& team, const auto& pack) const {
     if (team.league_rank() >= teams) return false;
-    const int item = team.league_rank() * team.team_size() + team.team_rank();
+    const int first = team.league_rank() * team.team_size() + team.team_rank();
     const Flag own = number();
-    if (item < items) pack(item);
+    KDSLASH_ROLLED
+    for (int item = first; item < items; item += teams * team.team_size()) pack(item);
     team.team_barrier();
     if (team.team_rank() == 0 && (teams == 1 || count_up(&flags->counts[set].teams) + 1 == teams)) signal(own);
-    if (item == 0) prepare_next();
+    if (first == 0) prepare_next();
     return true;
   }
 
