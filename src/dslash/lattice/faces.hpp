@@ -98,7 +98,10 @@ class Faces {
     int layer;  // sites of one parity in a layer across it
   };
 
-  KDSLASH_INLINE int layers(int axis) const { return Kokkos::min(2 * axes_[axis].depth, axes_[axis].extent); }
+  KDSLASH_INLINE int layers(int axis) const {
+    const int at_both_ends = 2 * axes_[axis].depth;
+    return at_both_ends < axes_[axis].extent ? at_both_ends : axes_[axis].extent;
+  }
   KDSLASH_INLINE int boundary(int axis) const { return layers(axis) * axes_[axis].layer; }
 
   // A site of layers across an axis, of which the `first` lie at its start and the others `gap` further on.

@@ -57,7 +57,7 @@ struct DecideStep {
     constexpr double fall = 0.2;
     // Poor null vectors leave modes that no step removes. Each level that tried on would multiply the cost of a cycle.
     constexpr int patience = 3;
-    if (first) own = {{}, {}, {}, fall * fall * totals[7], totals[7], 0, true};
+    if (first) own = {.target2 = fall * fall * totals[7], .mark2 = totals[7]};
     double w2 = totals[6];
     for (int j = 0; j < 2; ++j) {
       own.beta[j] =

@@ -17,13 +17,13 @@ class CoarseSolver {
 
   // Of one source. Index 0 is the last step, and 1 the one before. A step that did not move has w2 = 0.
   struct Scalars {
-    Complex<double> alpha;
-    Array<Complex<double>, 2> beta;
-    Array<double, 2> w2;
-    double target2;
-    double mark2;  // |r|² when it last fell by a tenth
-    int idle;      // steps since then
-    bool going;
+    Complex<double> alpha = {};
+    Array<Complex<double>, 2> beta = {};
+    Array<double, 2> w2 = {};
+    double target2 = 0;
+    double mark2 = 0;  // |r|² when it last fell by a tenth
+    int idle = 0;      // steps since then
+    bool going = true;
   };
 
  private:
