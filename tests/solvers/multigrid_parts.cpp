@@ -80,10 +80,12 @@ LevelErrors errors_of(const LevelSystem& fine, Coarsening& level) {
     DenseInverse(level.coarse).apply(iterated, source);
     errors.dense_inverse = distance(iterated, even);
   }
-  const auto noise = [&](FermionField& z, const FermionField& /*r*/) { fill_random(z, 100 + errors.idle_steps++); };
-  CoarseSolver(coarse, noise).solve(iterated, source);
   level.coarse.set_shift({});
   return errors;
+}
+
+Transfer random_transfer(const LevelSystem& fine, const Gathering& level) {
+  return {level, vectors, Sites::Even, fine.make_whole(), [](FermionField& x, int first) { fill_random(x, first); }};
 }
 
 }  // namespace
@@ -96,13 +98,23 @@ std::vector<LevelErrors> level_errors(const Operator& dirac, const std::vector<G
   for (const Geometry& geometry : coarse_levels) {
     const Gathering level(lattice, geometry);
     lattice = level.lattice();
-    const Transfer transfer(level, vectors, Sites::Even, system->make_whole(),
-                            [](FermionField& x, int first) { fill_random(x, first); });
-    levels.push_back(std::make_unique<Coarsening>(*system, transfer));
+    levels.push_back(std::make_unique<Coarsening>(*system, random_transfer(*system, level)));
     errors.push_back(errors_of(*system, *levels.back()));
     system = std::make_unique<CoarseSystem>(levels.back()->coarse, dirac.options().rhs);
   }
   return errors;
+}
+
+int steps_on_noise(const Operator& dirac, const Geometry& coarse_level) {
+  const FineSystem fine(dirac, dirac);
+  const Coarsening level(fine, random_transfer(fine, Gathering(dirac.lattice(), coarse_level)));
+  const CoarseSystem coarse(level.coarse, dirac.options().rhs);
+  FermionField x = coarse.make_field(), b = coarse.make_field();
+  fill_random(b, 7);
+  int steps = 0;
+  const auto noise = [&](FermionField& z, const FermionField& /*r*/) { fill_random(z, 100 + steps++); };
+  CoarseSolver(coarse, noise).solve(x, b);
+  return steps;
 }
 
 }  // namespace kdslash::test

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <vector>
-#include "kdslash/geometry.hpp"
 
+#include "kdslash/geometry.hpp"
 #include "kdslash/operator.hpp"
 
 namespace kdslash::test {
@@ -16,10 +16,12 @@ struct LevelErrors {
   double even_odd;            // prepare, the even-odd system and reconstruct agree with it
   double dense_inverse;       // it undoes that system, on a small level of one rank
   double gamma5_hermiticity;  // ⟨x, γ5 M y⟩ = ⟨γ5 M x, y⟩, which a twist breaks
-  int idle_steps;             // no error: how long a coarse solver tries on with a cycle that gives it noise
 };
 
 // For each level that the blocks make from random vectors. Collective.
 std::vector<LevelErrors> level_errors(const Operator& dirac, const std::vector<Geometry>& coarse_levels);
+
+// How many steps the solver of such a level takes, if its cycle gives it nothing but noise. Collective.
+int steps_on_noise(const Operator& dirac, const Geometry& coarse_level);
 
 }  // namespace kdslash::test

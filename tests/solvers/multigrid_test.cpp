@@ -67,8 +67,13 @@ TEST_P(Multigrid, TheCoarseOperatorsAreGalerkinProductsWithGamma5Symmetry) {
     EXPECT_LE(errors.even_odd, 1e-3);
     EXPECT_LE(errors.dense_inverse, 1e-3);
     EXPECT_EQ(errors.gamma5_hermiticity <= 3e-4, !twisted) << errors.gamma5_hermiticity;
-    EXPECT_EQ(errors.idle_steps, 3);
   }
+}
+
+TEST_P(Multigrid, ACoarseSolverThatStandsStillStopsAfterThreeSteps) {
+  const GaugeField gauge = random_gauge(lattice_of_parts({4, 4, 4, 8}, mixed_grid()), gauge_seed);
+  const Geometry level = geometry_of(lattice_of_parts({2, 2, 2, 4}, mixed_grid()));
+  EXPECT_EQ(steps_on_noise(make_operator(gauge, GetParam(), {.rhs = 3}), level), 3);
 }
 
 TEST_P(Multigrid, SolvesTheOperatorAndItsAdjointWithEveryOption) {
