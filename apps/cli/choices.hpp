@@ -4,6 +4,8 @@
 #include <cstdlib>
 
 #include "cli/link_sources.hpp"
+#include "cli/table.hpp"
+#include "core/system.hpp"
 
 namespace kdslash::app {
 
@@ -119,6 +121,15 @@ inline std::vector<Action> usable_actions(const Settings& settings) {
     warn(MPI_COMM_WORLD, label + " is left out: --temporal-gauge does not apply to it");
   check_unused_options(settings, actions);
   return actions;
+}
+
+// The copy bandwidth. Collective.
+inline double roofline_gb_s(const Settings& settings) {
+  return settings.copy_gb_s ? *settings.copy_gb_s : copy_bandwidth(MPI_COMM_WORLD) / 1e9;
+}
+
+inline std::string bandwidth_text(const Settings& settings, double gb_s) {
+  return fixed(gb_s, 1) + (settings.copy_gb_s ? " GB/s, as given" : " GB/s");
 }
 
 inline std::optional<Tuner> make_tuner(const Settings& settings) {

@@ -89,6 +89,10 @@ Parameters batches(Settings& s) {
            above_zero, 600}};
 }
 
+Parameters roofline(Settings& s) {
+  return {{"copy-bandwidth", s.copy_gb_s, "GB/s of all ranks, in place of measuring it", above_zero, 1e12}};
+}
+
 Parameters gate(Settings& s) {
   return {
       {"fail-below", s.fail_below, "Exit with 1 if a case's speed over the baseline's is below this", above_zero},
@@ -117,6 +121,7 @@ void declare_bench(Subcommand& sub) {
   sub.add_path("--baseline", "Compare with the times in a JSON file of bench's shape", &Settings::baseline);
   sub.add_table(gate);
   sub.add_table(batches);
+  sub.add_table(roofline);
   add_dry_run(sub);
   add_operator(sub, {.lists = true, .timed = true});
 }
@@ -174,6 +179,7 @@ void declare_solve(Subcommand& sub) {
             {"physical", s.physical, "For the 5D operators: a 4D source and the 4D solution"}};
   });
   sub.add_table([](Settings& s) { return parameters(s.task); });
+  sub.add_table(roofline);
   add_dry_run(sub);
   add_solver(sub);
 }

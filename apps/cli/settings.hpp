@@ -73,6 +73,7 @@ struct Settings {
   std::vector<int> bytes = {32, 8192, 131072, 2097152, 16777216};
   int batches = 7;
   double batch_seconds = 0.02;
+  std::optional<double> copy_gb_s;
   bool dry_run = false;
   std::optional<int> ranks;
 

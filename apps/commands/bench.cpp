@@ -82,7 +82,7 @@ void print_heading(const Settings& settings, double bandwidth, const Report& rep
   report.print(concat("Gauge field: ", links_label(settings, settings.actions),
                       settings.options.temporal_gauge ? ", in temporal gauge" : "",
                       settings.dagger ? "; operators daggered" : ""));
-  report.print(concat("Copy bandwidth: ", fixed(bandwidth / 1e9, 1), " GB/s; this is the roofline"));
+  report.print(concat("Copy bandwidth: ", bandwidth_text(settings, bandwidth), "; this is the roofline"));
   report.print();
 }
 
@@ -117,8 +117,8 @@ void list_cases(const Settings& settings, const std::vector<Case>& cases, Report
 void run_cases(const Settings& settings, const std::vector<Case>& cases, const std::optional<Baseline>& baseline,
                Report& report) {
   Json& json = report.json();
-  const double bandwidth = copy_bandwidth(MPI_COMM_WORLD);
-  json["bandwidth_gb_s"] = bandwidth / 1e9;
+  const double bandwidth = roofline_gb_s(settings);
+  json["bandwidth_gb_s"] = bandwidth;
   if (!settings.suite.empty()) json["suite"] = {{"name", settings.suite}, {"version", suite_version}};
   std::vector<Table::Column> columns = {{"time/us", 9},  {"scatter", 11}, {"GFLOP/s", 8}, {"GB/s", 7},
                                         {"roofline", 1}, {"error", 7},    {"check", -1}};

@@ -103,7 +103,7 @@ int solve(const Settings& settings, Report& report) {
     return 0;
   }
   const bool benchmark = settings.in.empty();
-  const double bandwidth = benchmark ? copy_bandwidth(MPI_COMM_WORLD) : 0;
+  const double bandwidth = benchmark || settings.copy_gb_s ? roofline_gb_s(settings) : 0;
   const Lattice lattice = make_lattice(settings, plan.geometry);
   const FieldShape shape = settings.physical ? FieldShape() : field_shape(plan.action, plan.options.rhs);
   report.reserve_out(lattice.global_volume() * settings.task.solutions() * shape.slices * shape.numbers_per_slice());
@@ -129,9 +129,9 @@ int solve(const Settings& settings, Report& report) {
     report.json()["batch"] = plan.batch;
     report.print("sources together", concat(plan.batch));
   }
-  if (benchmark) {
-    report.json()["bandwidth_gb_s"] = bandwidth / 1e9;
-    report.print("copy bandwidth", fixed(bandwidth / 1e9, 1) + " GB/s");
+  if (bandwidth > 0) {
+    report.json()["bandwidth_gb_s"] = bandwidth;
+    report.print("copy bandwidth", bandwidth_text(settings, bandwidth));
   }
   const auto write = [&](const std::string& path) {
     settings.task.several() > 0 ? write_fermions(x, path) : write_fermion(x[0], path);

@@ -1,11 +1,13 @@
 """solve and pion."""
 
+import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import SEED, outside_data, quoted, read_json, report, run, save_random
+from harness import QUICK, SEED, launch, outside_data, quoted, read_json, report, run, save_random
 
 # The options, and the factor between the published operator and ours.
 RECIPES = {
@@ -33,10 +35,19 @@ def test_the_operator_takes_the_solution_back_to_the_source(ranks: int, options:
 
 
 def test_without_a_source_solve_is_a_benchmark() -> None:
-    document = report("solve --operator staggered --lattice 4x4x4x4")
+    solve = "solve --operator staggered --lattice 4x4x4x4"
+    document = json.loads(launch([os.environ["KDSLASH_BINARY"], *solve.split(), "--json", "-"]).out)
     assert (document["converged"], document["solver"]) == (True, "cg")
     assert document["iterations"] > 2
     assert document["bandwidth_gb_s"] > 0
+
+
+@pytest.mark.parametrize("case", ["solve", f"bench {QUICK}"])
+def test_a_copy_bandwidth_that_is_given_is_recorded_and_called_so(case: str) -> None:
+    assert "12.5 GB/s, as given" in run(f"{case} --lattice 4x4x4x4 --copy-bandwidth 12.5 --json r.json").out
+    assert read_json("r.json")["bandwidth_gb_s"] == 12.5
+    assert "--copy-bandwidth" in run(f"{case} --copy-bandwidth 0", status=2).err
+    assert "--copy-bandwidth" in run("bench --suite weak --copy-bandwidth 12.5", status=2).err
 
 
 def test_a_solve_that_does_not_converge_reports_it_and_leaves_the_output() -> None:
