@@ -3,11 +3,11 @@ find_package(GTest REQUIRED)
 set(KDSLASH_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Folder with the golden/, gauge/ and baseline/ test data")
 
 # Open MPI refuses root and more ranks than cores unless told otherwise. Its idle ranks spin, as do OpenMP's idle threads.
-# Its search for networks and its helper for a lone rank would take most of a short test's time.
+# Its search for networks and devices, and its helper for a lone rank, would take most of a short test's time.
 set(KDSLASH_TEST_ENVIRONMENT
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
-    OMPI_MCA_pml=ob1 OMPI_MCA_ess_singleton_isolated=1
+    OMPI_MCA_pml=ob1 OMPI_MCA_ess_singleton_isolated=1 HWLOC_COMPONENTS=-pci,-linuxio HWLOC_PLUGINS_PATH=/nonexistent
     OMPI_MCA_hwloc_base_binding_policy=none OMP_PROC_BIND=false OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
     "KDSLASH_TEST_DATA=${KDSLASH_TEST_DATA}")
 

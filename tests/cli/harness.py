@@ -14,6 +14,7 @@ import numpy.typing as npt
 import pytest
 
 QUICK = "--batches 3 --batch-time 1e-4"
+ROOFLINE = "--copy-bandwidth=50"
 # Of the random links and sources. Tests that name a method or a precision pass it to the program too.
 SEED = int(os.environ.get("KDSLASH_TEST_SEED", "1"))
 
@@ -26,7 +27,16 @@ class Outcome:
 
 
 def command(arguments: str) -> list[str]:
-    return [os.environ["KDSLASH_BINARY"], *shlex.split(arguments)]
+    """It gives a roofline where the program takes one, since measuring that is most of a small run's time."""
+    words = shlex.split(arguments)
+    if words[:1] in (["bench"], ["solve"]) and not re.search("--(suite|in|copy-bandwidth)\\b", arguments):
+        words.insert(1, ROOFLINE)
+    return [os.environ["KDSLASH_BINARY"], *words]
+
+
+def mpiexec() -> list[str]:
+    """For ranks that all end by themselves. If they fail, Open MPI would else give them two seconds to do so."""
+    return ["env", "OMPI_MCA_odls_base_sigkill_timeout=0", os.environ["KDSLASH_MPIEXEC"]]
 
 
 def launch(words: list[str], timeout: float = 300) -> Outcome:
@@ -36,7 +46,7 @@ def launch(words: list[str], timeout: float = 300) -> Outcome:
 
 def run(arguments: str, ranks: int = 1, status: int | None = 0) -> Outcome:
     """Fails the test unless the exit status is `status`. None allows either verdict, where times decide it."""
-    launcher = [os.environ["KDSLASH_MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
+    launcher = [*mpiexec(), "-n", str(ranks)] if ranks > 1 else []
     outcome = launch([*launcher, *command(arguments)])
     assert outcome.status in ((0, 1) if status is None else (status,)), outcome.out + outcome.err
     return outcome

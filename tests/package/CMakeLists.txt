@@ -9,4 +9,6 @@ kdslash_add_pytest(package ENVIRONMENT "KDSLASH_BUILD=${PROJECT_BINARY_DIR}" "KD
                                        "CXXFLAGS=${CMAKE_CXX_FLAGS}"
                                        "CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 # With Makefiles, CPack first brings the build up to date, and could link the program anew under another test.
-set_tests_properties(package.package PROPERTIES RUN_SERIAL ON)
+if(CMAKE_GENERATOR MATCHES Makefiles)
+  set_tests_properties(package.package PROPERTIES RUN_SERIAL ON)
+endif()

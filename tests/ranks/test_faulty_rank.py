@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import QUICK, command, launch, quoted, read_json, report
+from harness import QUICK, command, launch, mpiexec, quoted, read_json, report
 
 ONCE = "--form hop --precision double --reconstruct 18 --dagger"
 TOOL = [f"{name}={os.environ['KDSLASH_FAULT_TOOL']}" for name in ("KOKKOS_PROFILE_LIBRARY", "KOKKOS_TOOLS_LIBS")]
@@ -22,7 +22,7 @@ TOOL = [f"{name}={os.environ['KDSLASH_FAULT_TOOL']}" for name in ("KOKKOS_PROFIL
 )
 def test_a_wrong_rank_fails_the_check_and_is_named_with_its_host(arguments, rank, sites):
     program = command(f"{arguments} --json -")
-    words = [os.environ["KDSLASH_MPIEXEC"], "-n", str(rank), *program, ":", "-n", "1", "env", *TOOL, *program]
+    words = [*mpiexec(), "-n", str(rank), *program, ":", "-n", "1", "env", *TOOL, *program]
     outcome = launch([*words, *([":", "-n", str(63 - rank), *program] if rank < 63 else [])], timeout=600)
     assert outcome.status == 1, outcome.err
     (result,) = json.loads(outcome.out[outcome.out.index("{") :])["results"]
@@ -34,7 +34,7 @@ def test_a_fault_in_a_late_round_ends_a_burn_in_and_is_named_with_its_round(tmp_
     file = tmp_path / "rounds.json"
     program = command(f"bench --local-lattice 4x4x4x4 --form hop,schur {QUICK} --duration 600 --json {quoted(file)}")
     faulty = ["env", "KDSLASH_GOOD_CASES=9", *TOOL, *program]
-    outcome = launch([os.environ["KDSLASH_MPIEXEC"], "-n", "1", *program, ":", "-n", "1", *faulty])
+    outcome = launch([*mpiexec(), "-n", "1", *program, ":", "-n", "1", *faulty])
     assert outcome.status == 1 and "in round 5" in outcome.err and "rank 1 on" in outcome.err
     document = read_json(file)
     assert [(own["verified"], own["failed_ranks"]) for own in document["rounds"]] == [(True, [])] * 4 + [(False, [1])]
@@ -50,7 +50,7 @@ def test_accept_names_a_slow_rank_a_wrong_one_and_a_low_speed(tmp_path):
     # Each case is below the bound, and so is timed three times. The last is the first that is wrong.
     faults = [["env", setting, *TOOL] for setting in ("KDSLASH_DELAY_US=300", "KDSLASH_GOOD_CASES=24")]
     others = [word for fault in faults for word in (":", "-n", "1", *fault, *program)]
-    assert launch([os.environ["KDSLASH_MPIEXEC"], "-n", "1", *program, *others]).status == 1
+    assert launch([*mpiexec(), "-n", "1", *program, *others]).status == 1
     reasons = "\n".join(read_json(tmp_path / "r.json")["reasons"])
     assert re.search("1 of 9 cases disagree with the reference: .*rank 2 on", reasons)
     assert re.search("slow in . of 9 cases: .*rank 1 on", reasons)

@@ -11,7 +11,7 @@ from kdslash_scaling.cli import main
 BINARY = os.environ["KDSLASH_BINARY"]
 MPIEXEC = os.environ["KDSLASH_MPIEXEC"]
 AWKWARD = """a 'b' "c" $(d) `e` <i>&%j\\ ü"""
-BRIEF = ["--batch-time", "1e-4"]  # for a benchmark whose speed does not matter
+BRIEF = ["--batch-time", "1e-4", "--copy-bandwidth=50"]  # for a benchmark whose speed does not matter
 
 
 def run_study(folder, mode, ranks, *options, bench=None, binary=BINARY):
