@@ -15,18 +15,17 @@ KDSLASH_INLINE int sense_of(int leg) { return 1 - 2 * (leg & 1); }
 class Faces {
  public:
   // Axes that are not `active` have empty faces.
-  Faces(const Point& extents, const std::array<bool, 4>& active, int depth) : extents_(extents), digits_(extents) {
+  Faces(const Point& extents, const std::array<bool, 4>& active, int depth)
+      : extents_(extents), digits_(extents), depth_(depth) {
     for (int axis = 0; axis < 4; ++axis) {
       const Point layer = extents.with(axis, 1);
-      axes_[axis] = {.extent = extents[axis],
-                     .depth = active[axis] ? depth : 0,
-                     .layer = (layer.x * layer.y * layer.z * layer.t) >> parity_shift(extents)};
+      layer_ = layer_.with(axis, active[axis] ? (layer.x * layer.y * layer.z * layer.t) >> parity_shift(extents) : 0);
     }
   }
 
-  KDSLASH_INLINE bool active(int axis) const { return axes_[axis].depth > 0; }
+  KDSLASH_INLINE bool active(int axis) const { return layer_[axis] > 0; }
   // Sites of one parity in one face.
-  KDSLASH_INLINE int sites(int axis) const { return axes_[axis].layer * axes_[axis].depth; }
+  KDSLASH_INLINE int sites(int axis) const { return layer_[axis] * depth_; }
   int all_sites() const { return 2 * (sites(0) + sites(1) + sites(2) + sites(3)); }
 
   // Finds the face of a site that is counted through all faces, and leaves its number within that one.
@@ -42,18 +41,15 @@ class Faces {
 
   // The number, within its face, of the site that a step out of the rank reaches.
   KDSLASH_INLINE int index(const Point& p, int axis, int step) const {
-    const int layer = p[axis] + step + (step > 0 ? -axes_[axis].extent : axes_[axis].depth);
-    return layer * axes_[axis].layer + in_layer(p, axis);
+    const int layer = p[axis] + step + (step > 0 ? -extents_[axis] : depth_);
+    return layer * layer_[axis] + in_layer(p, axis);
   }
   KDSLASH_INLINE int in_layer(const Point& p, int axis) const {
     return natural_index(p.with(axis, 0), extents_.with(axis, 1)) >> parity_shift(extents_);
   }
 
   // Whether the neighbouring rank sees a local site in its face.
-  KDSLASH_INLINE bool has(int face, const Point& p) const {
-    const Axis& along = axes_[axis_of(face)];
-    return sense_of(face) > 0 ? p[axis_of(face)] < along.depth : p[axis_of(face)] >= along.extent - along.depth;
-  }
+  KDSLASH_INLINE bool has(int face, const Point& p) const { return leaves(p, axis_of(face), -sense_of(face) * depth_); }
 
   // Bit f is set if it does in face f.
   KDSLASH_INLINE unsigned faces_with(const Point& p) const {
@@ -65,18 +61,18 @@ class Faces {
 
   // And the number of the site there.
   KDSLASH_INLINE int index_in(int face, const Point& p) const {
-    return index(p, axis_of(face), sense_of(face) * axes_[axis_of(face)].extent);
+    return index(p, axis_of(face), sense_of(face) * extents_[axis_of(face)]);
   }
 
   // The same point of the next box of these extents, further from that face.
   KDSLASH_INLINE Point one_box_on(int face, const Point& p) const {
-    return p.with(axis_of(face), p[axis_of(face)] + sense_of(face) * axes_[axis_of(face)].extent);
+    return p.with(axis_of(face), p[axis_of(face)] + sense_of(face) * extents_[axis_of(face)]);
   }
 
   // The local site that the neighbouring rank sees at `index` of its face `face`.
   KDSLASH_INLINE Point source(int face, int index, int parity) const {
-    const Axis& along = axes_[axis_of(face)];
-    return in_layers(axis_of(face), index, sense_of(face) > 0 ? along.depth : 0, along.extent - along.depth, parity);
+    const int axis = axis_of(face);
+    return in_layers(axis, index, sense_of(face) > 0 ? depth_ : 0, extents_[axis] - depth_, parity);
   }
 
   // Sites of one parity with a leg that leaves the rank, counted once for each axis along which they have one.
@@ -86,23 +82,18 @@ class Faces {
   KDSLASH_INLINE bool boundary_site(int index, int parity, Point& p) const {
     int axis = 0;
     for (; axis < 3 && index >= boundary(axis); ++axis) index -= boundary(axis);
-    p = in_layers(axis, index, axes_[axis].depth, axes_[axis].extent - layers(axis), parity);
-    const unsigned slower_faces = faces_with(p) >> (2 * axis + 2);
-    return slower_faces == 0;
+    p = in_layers(axis, index, depth_, extents_[axis] - layers(axis), parity);
+    bool owned = true;
+    KDSLASH_UNROLL
+    for (int slower = 1; slower < 4; ++slower) {
+      if (slower > axis && (leaves(p, slower, depth_) || leaves(p, slower, -depth_))) owned = false;
+    }
+    return owned;
   }
 
  private:
-  struct Axis {
-    int extent;
-    int depth;  // of its faces; 0 if it is not active
-    int layer;  // sites of one parity in a layer across it
-  };
-
-  KDSLASH_INLINE int layers(int axis) const {
-    const int at_both_ends = 2 * axes_[axis].depth;
-    return at_both_ends < axes_[axis].extent ? at_both_ends : axes_[axis].extent;
-  }
-  KDSLASH_INLINE int boundary(int axis) const { return layers(axis) * axes_[axis].layer; }
+  KDSLASH_INLINE int layers(int axis) const { return 2 * depth_ < extents_[axis] ? 2 * depth_ : extents_[axis]; }
+  KDSLASH_INLINE int boundary(int axis) const { return layers(axis) * layer_[axis]; }
 
   // A site of layers across an axis, of which the `first` lie at its start and the others `gap` further on.
   KDSLASH_INLINE Point in_layers(int axis, int index, int first, int gap, int parity) const {
@@ -117,7 +108,8 @@ class Faces {
 
   Point extents_;
   Digits digits_;
-  Array<Axis, 4> axes_ = {};  // a GPU's packer indexes this where it would branch on a Point's members
+  Point layer_ = {};  // sites of one parity in one layer
+  int depth_;
 };
 
 }  // namespace kdslash
