@@ -29,11 +29,11 @@ KDSLASH_INLINE void release_writes() {
 
 KDSLASH_INLINE void set_flag(Flag* flag, Flag value) { *static_cast<volatile Flag*>(flag) = value; }
 
-// Of a flag that no other thread is writing. Intel's compiler for CPUs moves a plain load ahead of the test that guards
-// it.
+// Of a flag that no other thread is writing. Intel's compiler for CPUs moves any load but an atomic one ahead of the
+// test that guards it.
 KDSLASH_INLINE Flag read_flag(const Flag* flag) {
 #ifdef KOKKOS_ENABLE_SYCL
-  return *static_cast<const volatile Flag*>(flag);
+  return Kokkos::atomic_load(flag);
 #else
   return *flag;
 #endif
