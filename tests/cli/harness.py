@@ -26,10 +26,11 @@ class Outcome:
     err: str
 
 
-def command(arguments: str) -> list[str]:
-    """It gives a roofline where the program takes one, since measuring that is most of a small run's time."""
+def command(arguments: str, measures: bool = False) -> list[str]:
+    """Unless the program `measures` its roofline, it is given one: measuring is most of a small run's time."""
     words = shlex.split(arguments)
-    if words[:1] in (["bench"], ["solve"]) and not re.search("--(suite|in|copy-bandwidth)\\b", arguments):
+    takes_one = words[:1] in (["bench"], ["solve"]) and not re.search(r"--(suite|in|copy-bandwidth)\b", arguments)
+    if takes_one and not measures:
         words.insert(1, ROOFLINE)
     return [os.environ["KDSLASH_BINARY"], *words]
 
@@ -44,10 +45,10 @@ def launch(words: list[str], timeout: float = 300) -> Outcome:
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
-def run(arguments: str, ranks: int = 1, status: int | None = 0) -> Outcome:
+def run(arguments: str, ranks: int = 1, status: int | None = 0, measures: bool = False) -> Outcome:
     """Fails the test unless the exit status is `status`. None allows either verdict, where times decide it."""
     launcher = [*mpiexec(), "-n", str(ranks)] if ranks > 1 else []
-    outcome = launch([*launcher, *command(arguments)])
+    outcome = launch([*launcher, *command(arguments, measures)])
     assert outcome.status in ((0, 1) if status is None else (status,)), outcome.out + outcome.err
     return outcome
 

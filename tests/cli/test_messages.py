@@ -100,12 +100,12 @@ def test_help_has_an_example(subcommand: str) -> None:
         ("bench --json nowhere/b.json", 2, "nowhere/b.json"),
         ("bench --dry-run --operator mobius,domain-wall --m5 1.8", 2, "minus the domain-wall height"),
         ("solve --lattice 4x4x4x4 --kappa -0.1 --sloppy half", 0, "kappa is not between"),
-        ("bench --lattice 4x4x4x4 --batches 1", 0, "; this is the roofline"),
+        ("bench --lattice 4x4x4x4 --batches 1", 0, "GB/s; this is the roofline"),
         ("bench --dry-run --csw 2", 2, "--csw does not apply"),
     ],
 )
 def test_two_ranks_print_a_message_once(arguments: str, status: int, text: str) -> None:
-    outcome = run(arguments, ranks=2, status=status)
+    outcome = run(arguments, ranks=2, status=status, measures=True)
     assert (outcome.out + outcome.err).count(text) == 1
     assert "on rank" not in outcome.err
 

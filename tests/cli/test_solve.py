@@ -1,13 +1,12 @@
 """solve and pion."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import QUICK, SEED, launch, outside_data, quoted, read_json, report, run, save_random
+from harness import QUICK, SEED, outside_data, quoted, read_json, report, run, save_random
 
 # The options, and the factor between the published operator and ours.
 RECIPES = {
@@ -35,8 +34,7 @@ def test_the_operator_takes_the_solution_back_to_the_source(ranks: int, options:
 
 
 def test_without_a_source_solve_is_a_benchmark() -> None:
-    solve = "solve --operator staggered --lattice 4x4x4x4"
-    document = json.loads(launch([os.environ["KDSLASH_BINARY"], *solve.split(), "--json", "-"]).out)
+    document = json.loads(run("solve --operator staggered --lattice 4x4x4x4 --json -", measures=True).out)
     assert (document["converged"], document["solver"]) == (True, "cg")
     assert document["iterations"] > 2
     assert document["bandwidth_gb_s"] > 0
